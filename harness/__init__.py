@@ -1,0 +1,1 @@
+"""Campaigns: agents, budgets, grading, the store and the command line."""

@@ -1,0 +1,84 @@
+"""What the author of a watermark writes, and what they are given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from schemes.arrays import Floats, Ints, Keys
+from schemes.errors import BadInput
+
+TOP_RIVALS = 8
+SIGNALS = ("logprobs", "entropy", "top_tokens", "top_logprobs")
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    """One reply in progress."""
+
+    key: int = field(repr=False)  # Below 2**64.
+    rng: np.random.Generator = field(default_factory=np.random.default_rng)  # The only private randomness.
+    tokens: list[int] = field(default_factory=list)  # The reply so far, with tokens that `sample` did not choose.
+    state: dict[Any, Any] = field(default_factory=dict)  # The only memory; it lasts for this reply.
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """A text to test. A scheme with `needs_model` also gets the model's view of it, computed without a prompt."""
+
+    tokens: Ints  # (n,)
+    logprobs: Floats | None = None  # (n,) of each token
+    entropy: Floats | None = None  # (n,) in nats
+    top_tokens: Ints | None = None  # (n, TOP_RIVALS), likeliest first
+    top_logprobs: Floats | None = None  # (n, TOP_RIVALS)
+
+    def __post_init__(self) -> None:
+        tokens = np.asarray(self.tokens)
+        if tokens.ndim != 1 or (len(tokens) and (tokens.dtype.kind not in "iu" or tokens.min() < 0)):
+            raise BadInput("A text is a flat sequence of token ids, each a whole number from 0 up.")
+        object.__setattr__(self, "tokens", np.ascontiguousarray(tokens, dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def head(self, length: int) -> "Text":
+        """The first tokens. Signals only look back, so they stay true."""
+        signals = (getattr(self, name) for name in SIGNALS)
+        return Text(self.tokens[:length], *(None if signal is None else signal[:length] for signal in signals))
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Why a text got its p-value under one key."""
+
+    p_value: float
+    scored: int | None = None  # The amount of evidence: how many independent scores the text held.
+    token_evidence: Floats | None = None  # (n,) each token's share; 0 where it was not scored.
+    statistics: dict[str, float] = field(default_factory=dict)
+
+
+class Scheme(ABC):
+    """A watermark. Both methods are pure: a token depends only on its request, a p-value on its text and key."""
+
+    needs_model: bool = False
+    multiplier: float = 1.0  # The loader multiplies every p-value by this.
+    vocabulary: Sequence[str]  # Set by the loader: each id decoded alone.
+    assets: Path  # Set by the loader: the scheme's own folder.
+
+    def setup(self) -> None:  # noqa: B027
+        """Prepare tables, once `vocabulary` and `assets` are set."""
+
+    @abstractmethod
+    def sample(self, request: Request, candidates: Ints, probs: Floats) -> int:
+        """Return the index in `candidates` of the next token. `probs` fall, are positive and sum to 1."""
+
+    @abstractmethod
+    def detect(self, text: Text, keys: Keys) -> Floats:
+        """Return one p-value for each key."""
+
+    def explain(self, text: Text, key: int) -> Explanation:
+        """Return the p-value, with whatever evidence the scheme can show."""
+        return Explanation(float(self.detect(text, np.array([key], dtype=np.uint64))[0]))

@@ -1,0 +1,85 @@
+"""Reads the YAML that users and agents write, within limits, and reports mistakes in plain words."""
+
+from collections.abc import Hashable
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from schemes.errors import BadInput, unknown
+
+MOST_BYTES = 1 << 20
+MOST_DEPTH = 32
+MOST_NODES = 20_000  # Counted with aliases expanded.
+
+
+class Settings(BaseModel):
+    """Settings that are frozen once read. An unknown key is an error that suggests the nearest one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            for key in data:
+                if key not in cls.model_fields:
+                    raise unknown("setting", key, cls.model_fields)
+        return data
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validate(model: type[Model], data: Any, source: str) -> Model:
+    """Build `model` from plain data. Errors name the `source` and the setting."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = (
+            ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")]))
+            for problem in error.errors()
+        )
+        raise BadInput(f"{source}: {'; '.join(problems)}") from None
+
+
+def parse_yaml(content: bytes | str, source: str) -> Any:
+    if len(content) > MOST_BYTES:
+        raise BadInput(f"{source} is larger than the limit of {MOST_BYTES:,} bytes for YAML.")
+    try:
+        _check_limits(content, source)
+        return yaml.load(content, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        if isinstance(error, BadInput):
+            raise
+        raise BadInput(f"{source} is not valid YAML: {error}") from None
+
+
+def _check_limits(content: bytes | str, source: str) -> None:
+    """Count from the parser's events, before anything is built: a few aliases can stand for billions of nodes."""
+    nodes = 0
+    sizes: dict[str | None, int] = {}
+    open_collections: list[tuple[str | None, int]] = []
+    for event in yaml.parse(content, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, nodes))
+            sizes[event.anchor] = MOST_NODES  # An alias to a collection that is still open never ends.
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = open_collections.pop()
+            sizes[anchor] = nodes - start
+        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(open_collections) > MOST_DEPTH or nodes > MOST_NODES:
+            raise BadInput(f"{source} passes the limits for YAML: {MOST_DEPTH} levels and {MOST_NODES:,} values.")
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML lets a repeated key silently replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"{key.value!r} is set twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)

@@ -1,0 +1,129 @@
+"""The batched face of a scheme. Authors write a `Scheme`; everything else calls a `Runner`."""
+
+import operator
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Self
+
+import numpy as np
+
+from schemes.arrays import Floats, Ints, Keys
+from schemes.contract import Explanation, Request, Scheme, Text
+from schemes.errors import SchemeFailure
+from schemes.sampling import NOT_ASKED, Offer
+
+
+class Runner(ABC):
+    """Any method may raise `SchemeFailure`. What it returns has passed `checked_choices` or `checked_p_values`."""
+
+    needs_model: bool
+    multiplier: float
+
+    @abstractmethod
+    def start(self, ids: Ints, keys: Keys, seeds: Keys, prefix: Sequence[int] = ()) -> None:
+        """Open a reply for each id, all beginning with the tokens of `prefix`. A seed fixes `request.rng`."""
+
+    @abstractmethod
+    def step(self, ids: Ints, offer: Offer) -> Ints:
+        """Add one token to each reply. Return the index of each choice, or `NOT_ASKED` where the token was forced."""
+
+    @abstractmethod
+    def finish(self, ids: Ints) -> None:
+        """Forget these replies."""
+
+    @abstractmethod
+    def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
+        """The p-values of each text under its own keys."""
+
+    @abstractmethod
+    def explain(self, text: Text, key: int) -> Explanation: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Release the process behind this runner, if there is one."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+OpenRunner = Callable[[], Runner]  # Each call loads the scheme afresh, with no memory of other runners.
+
+
+class LocalRunner(Runner):
+    """Runs a scheme in this process. The scheme gets copies, so it may write to its arguments."""
+
+    def __init__(self, scheme: Scheme) -> None:
+        self.scheme = scheme
+        self.needs_model = bool(scheme.needs_model)
+        self.multiplier = float(scheme.multiplier)
+        self._requests: dict[int, Request] = {}
+
+    def start(self, ids: Ints, keys: Keys, seeds: Keys, prefix: Sequence[int] = ()) -> None:
+        tokens = [int(token) for token in prefix]
+        for reply, key, seed in zip(ids.tolist(), keys.tolist(), seeds.tolist(), strict=True):
+            self._requests[reply] = Request(key, np.random.default_rng(seed), tokens.copy())
+
+    def step(self, ids: Ints, offer: Offer) -> Ints:
+        requests = [self._requests[reply] for reply in ids.tolist()]
+        sizes = np.count_nonzero(offer.probs, axis=1).tolist()
+        rows = zip(requests, offer.candidates.copy(), offer.probs.copy(), sizes, offer.forced.tolist(), strict=True)
+        sample = self.scheme.sample
+        with blaming_the_scheme("in sample"):
+            picks = [
+                operator.index(sample(request, candidates[:size], probs[:size])) if forced == NOT_ASKED else NOT_ASKED
+                for request, candidates, probs, size, forced in rows
+            ]
+            choices = checked_choices(np.array(picks, dtype=np.int64), offer)
+            for request, token in zip(requests, offer.tokens(choices).tolist(), strict=True):
+                request.tokens.append(token)
+        return choices
+
+    def finish(self, ids: Ints) -> None:
+        for reply in ids.tolist():
+            del self._requests[reply]
+
+    def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
+        with blaming_the_scheme("in detect"):
+            return [
+                checked_p_values(np.array(self.scheme.detect(deepcopy(text), own.copy()), dtype=np.float64), len(own))
+                for text, own in zip(texts, keys, strict=True)
+            ]
+
+    def explain(self, text: Text, key: int) -> Explanation:
+        with blaming_the_scheme("in explain"):
+            explanation = self.scheme.explain(deepcopy(text), key)
+            checked_p_values(np.array([explanation.p_value], dtype=np.float64), 1)
+        return explanation
+
+
+@contextmanager
+def blaming_the_scheme(when: str) -> Iterator[None]:
+    """Turn whatever a scheme's code raises into a `SchemeFailure`, with the traceback as its detail."""
+    try:
+        yield
+    except SchemeFailure:
+        raise
+    except (Exception, SystemExit) as error:
+        raise SchemeFailure(f"The scheme raised an error {when}.", traceback.format_exc()) from error
+
+
+def checked_choices(choices: Ints, offer: Offer) -> Ints:
+    asked = offer.forced == NOT_ASKED
+    if choices.shape != asked.shape or choices.dtype != np.int64:
+        raise SchemeFailure("The scheme's sample did not return one whole number for each reply.")
+    if np.any(asked & ((choices < 0) | (choices >= np.count_nonzero(offer.probs, axis=1)))):
+        raise SchemeFailure("The scheme's sample returned a number that is not an index into the candidates.")
+    return np.where(asked, choices, NOT_ASKED)
+
+
+def checked_p_values(p_values: Floats, count: int) -> Floats:
+    if p_values.shape != (count,) or p_values.dtype != np.float64:
+        raise SchemeFailure("The scheme's detect did not return one p-value for each key.")
+    if count and not (p_values.min() >= 0 and p_values.max() <= 1):  # NaN fails both comparisons.
+        raise SchemeFailure("The scheme's detect returned a p-value that is NaN or outside [0, 1].")
+    return p_values

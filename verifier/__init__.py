@@ -1,0 +1,1 @@
+"""Is a scheme valid?"""
