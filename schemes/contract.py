@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from schemes.arrays import Floats, Ints, Keys
 from schemes.errors import BadInput
@@ -43,6 +44,12 @@ class Text:
 
     def __len__(self) -> int:
         return len(self.tokens)
+
+    def signal(self, name: str) -> NDArray[Any]:
+        """One of the model's signals, which must be there."""
+        if (values := getattr(self, name)) is None:
+            raise BadInput(f"This scheme needs the model's view of a text, and this text has no `{name}`.")
+        return values
 
     def head(self, length: int) -> "Text":
         """The first tokens. Signals only look back, so they stay true."""

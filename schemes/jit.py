@@ -16,7 +16,7 @@ def kernel_folder() -> Path:
     """Named after all the sources, since numba keeps stale code when a function in another file changes."""
     digest = hashlib.sha256()
     for source in sorted(Path(__file__).parent.rglob("*.py")):
-        if b"@kernel" in (content := source.read_bytes()):
+        if b"schemes.jit" in (content := source.read_bytes()):
             digest.update(content)
     return cache_folder() / "kernels" / digest.hexdigest()[:16]
 
@@ -26,8 +26,19 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     There is no fast-math, so results are the same on every processor and for any number of keys.
     """
+    return _compile(function, inline="never")
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel for other kernels to call in their innermost loop, where a real call would stop it vectorising."""
+    return _compile(function, inline="always")
+
+
+def _compile(function: Callable[..., Any], inline: str) -> Callable[..., Any]:
+    # A scheme's own files are unpacked to a new folder on every load, so a cache of them would never be hit.
+    in_library = function.__module__.startswith(("schemes.", "verifier."))
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(kernel_folder())
     try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+        return numba.njit(function, cache=in_library, nogil=True, error_model="numpy", inline=inline)
     finally:
         numba.config.CACHE_DIR = usual

@@ -102,11 +102,11 @@ class LocalRunner(Runner):
 
 
 @contextmanager
-def blaming_the_scheme(when: str) -> Iterator[None]:
+def blaming_the_scheme(when: str, unless: type[Exception] = SchemeFailure) -> Iterator[None]:
     """Turn whatever a scheme's code raises into a `SchemeFailure`, with the traceback as its detail."""
     try:
         yield
-    except SchemeFailure:
+    except unless:
         raise
     except (Exception, SystemExit) as error:
         raise SchemeFailure(f"The scheme raised an error {when}.", traceback.format_exc()) from error

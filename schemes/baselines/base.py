@@ -1,0 +1,59 @@
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from schemes.arrays import Floats, Hashes, Ints, Keys
+from schemes.components.addressing import Addressing, Evidence
+from schemes.components.units.token import Token
+from schemes.compose import Addressed
+from schemes.contract import Explanation, Request, Scheme, Text
+from schemes.documents import validate
+from schemes.prf import as_hashes
+from schemes.sampling import draw
+
+
+class Baseline(Scheme):
+    """A scheme over tokens that takes any context, and has its own sampler and test."""
+
+    Parameters: ClassVar[type[Addressed]]
+    skips_repeats: ClassVar[bool] = True
+
+    def __init__(self, document: Any, source: str) -> None:
+        self.parameters: Any = validate(self.Parameters, document, source)
+        self.multiplier = self.parameters.multiplier
+
+    def setup(self) -> None:
+        self._addressing = Addressing(
+            Token(), self.parameters.context, self.vocabulary, skip_repeats=self.skips_repeats
+        )
+
+    @abstractmethod
+    def pick(self, request: Request, addresses: Hashes, probs: Floats) -> int: ...
+
+    @abstractmethod
+    def test(self, evidence: Evidence, keys: Keys) -> Floats:
+        """One p-value for each key, given some evidence."""
+
+    @abstractmethod
+    def shares(self, evidence: Evidence, key: int) -> Floats:
+        """Each address's share of the evidence."""
+
+    def statistics(self, shares: Floats) -> dict[str, float]:
+        return {}
+
+    def sample(self, request: Request, candidates: Ints, probs: Floats) -> int:
+        addresses = self._addressing.claim(request, candidates)
+        return draw(request.rng, probs) if addresses is None else self.pick(request, addresses, probs)
+
+    def detect(self, text: Text, keys: Keys) -> Floats:
+        evidence = self._addressing.evidence(text)
+        return self.test(evidence, as_hashes(keys)) if len(evidence) else np.ones(len(keys))
+
+    def explain(self, text: Text, key: int) -> Explanation:
+        evidence = self._addressing.evidence(text)
+        if not len(evidence):
+            return Explanation(1.0, 0, np.zeros(len(text)))
+        shares = self.shares(evidence, key)
+        p_value = float(self.test(evidence, as_hashes(key))[0])
+        return Explanation(p_value, len(evidence), evidence.by_token(shares), self.statistics(shares))

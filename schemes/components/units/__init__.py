@@ -1,0 +1,52 @@
+"""Stage 1. A unit maps tokens to classes, and the watermark is on the classes."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemes.arrays import Floats, Ints
+from schemes.components.base import Component
+from schemes.jit import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class UnitMap:
+    """A class is named by one of its tokens. Ids beyond the table are classes of their own."""
+
+    classes: Ints
+
+    def of(self, tokens: Ints) -> Ints:
+        return _look_up(self.classes, tokens) if len(self.classes) else tokens
+
+    def group(self, candidates: Ints, probs: Floats) -> tuple[Ints, Floats]:
+        """The distinct units among the candidates, and their masses."""
+        return _merge(self.of(candidates), probs) if len(self.classes) else (candidates, probs)
+
+
+class Unit(Component):
+    @abstractmethod
+    def map(self, vocabulary: Sequence[str]) -> UnitMap: ...
+
+
+@kernel
+def _look_up(classes: Ints, tokens: Ints) -> Ints:
+    units = tokens.copy()
+    for i in range(len(tokens)):
+        if 0 <= tokens[i] < len(classes):
+            units[i] = classes[tokens[i]]
+    return units
+
+
+@kernel
+def _merge(units: Ints, probs: Floats) -> tuple[Ints, Floats]:
+    distinct, masses, size = np.empty_like(units), np.zeros(len(units)), 0
+    for i in range(len(units)):
+        place = 0
+        while place < size and distinct[place] != units[i]:
+            place += 1
+        distinct[place] = units[i]
+        masses[place] += probs[i]
+        size = max(size, place + 1)
+    return distinct[:size], masses[:size]

@@ -1,0 +1,134 @@
+"""Turns a spec into a live scheme. For a `.py` scheme this runs its code, so the grader only does it in workers."""
+
+import importlib.util
+import inspect
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from schemes.arrays import Floats, Ints, Keys
+from schemes.baselines import BASELINES
+from schemes.compose import compose
+from schemes.contract import Explanation, Request, Scheme, Text
+from schemes.documents import parse_yaml
+from schemes.errors import BadInput, unknown
+from schemes.overrides import overridden
+from schemes.runner import blaming_the_scheme
+from schemes.spec import CODE_FILE, COMPONENT_FILE, SchemeSpec, read_spec
+from schemes.vocabulary import NoVocabulary, read_vocabulary
+
+_FOLDER_PREFIX = "automark-scheme-"
+
+
+def load(scheme: str | os.PathLike[str], tokenizer: str | None = None) -> Scheme:
+    """Load a preset, a YAML or Python file, or a folder, with any overrides. Python runs unconfined, in this process.
+
+    `tokenizer` is a model's name or folder. Only a scheme that looks at the vocabulary needs it.
+    """
+    return instantiate(read_spec(scheme), read_vocabulary(os.fspath(tokenizer)) if tokenizer else None)
+
+
+def instantiate(spec: SchemeSpec, vocabulary: Sequence[str] | None) -> Scheme:
+    folder = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX))
+    try:
+        spec.write(folder)
+        with blaming_the_scheme("while loading", unless=BadInput):
+            scheme = _from_code(spec, folder) if spec.has_code else from_components(spec)
+            scheme.vocabulary = NoVocabulary() if vocabulary is None else vocabulary
+            scheme.assets = folder
+            scheme.setup()
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    weakref.finalize(scheme, shutil.rmtree, folder, ignore_errors=True)
+    if not (isinstance(scheme.multiplier, Real) and 1 <= scheme.multiplier < np.inf):
+        raise BadInput(f"{spec.name}: the multiplier must be a number from 1 up.")
+    return scheme if scheme.multiplier == 1 else _Multiplied(scheme)
+
+
+def document_of(spec: SchemeSpec) -> dict[str, Any]:
+    """A component file's YAML, with the overrides applied."""
+    document = parse_yaml(spec.files[COMPONENT_FILE], spec.name)
+    if not isinstance(document, dict):
+        raise BadInput(f"{spec.name} must be a mapping of stages, such as `context: cascade`.")
+    return overridden({"context": "fixed", **document}, spec.overrides)
+
+
+def from_components(spec: SchemeSpec) -> Scheme:
+    """Check a component file and build its scheme, short of `setup`. No foreign code runs."""
+    document = document_of(spec)
+    if (baseline := document.pop("baseline", None)) is None:
+        return compose(document, spec.name)
+    if str(baseline) not in BASELINES:
+        raise unknown("baseline", baseline, BASELINES)
+    return BASELINES[baseline](document, spec.name)
+
+
+def _from_code(spec: SchemeSpec, folder: Path) -> Scheme:
+    _make_importable(folder)
+    source = importlib.util.spec_from_file_location(folder.name.replace("-", "_"), folder / CODE_FILE)
+    assert source and source.loader
+    module = sys.modules[source.name] = importlib.util.module_from_spec(source)
+    source.loader.exec_module(module)
+    defined = {
+        value
+        for value in vars(module).values()
+        if isinstance(value, type) and issubclass(value, Scheme) and value.__module__ == source.name
+    }
+    leaves = [kind for kind in defined if not any(kind in other.__mro__[1:] for other in defined)]
+    if len(leaves) != 1:
+        raise BadInput(f"{spec.name} must define one subclass of schemes.Scheme, and it defines {len(leaves)}.")
+    if inspect.isabstract(leaves[0]):
+        raise BadInput(f"{spec.name} must define {' and '.join(sorted(leaves[0].__abstractmethods__))}.")
+    scheme = leaves[0]()
+    settable = [
+        name for name in dir(scheme) if not name.startswith("_") and not callable(getattr(type(scheme), name, None))
+    ]
+    for name, value in spec.overrides.items():
+        if name not in settable:
+            raise unknown("setting", name, settable)
+        setattr(scheme, name, value)
+    return scheme
+
+
+def _make_importable(folder: Path) -> None:
+    """Let the scheme import its own modules, and not those of the same name from a scheme loaded before."""
+    earlier = tuple(entry for entry in sys.path if Path(entry).name.startswith(_FOLDER_PREFIX))
+    for name, module in list(sys.modules.items()) if earlier else ():
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(earlier):
+            del sys.modules[name]
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry not in earlier)]
+
+
+class _Multiplied(Scheme):
+    """The one place where a multiplier is applied."""
+
+    def __init__(self, scheme: Scheme) -> None:
+        self._scheme = scheme
+        self.needs_model, self.multiplier = scheme.needs_model, scheme.multiplier
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_scheme"), name)
+
+    def sample(self, request: Request, candidates: Ints, probs: Floats) -> int:
+        return self._scheme.sample(request, candidates, probs)
+
+    def detect(self, text: Text, keys: Keys) -> Floats:
+        return self._multiplied(np.asarray(self._scheme.detect(text, keys), dtype=np.float64))
+
+    def explain(self, text: Text, key: int) -> Explanation:
+        explanation = self._scheme.explain(text, key)
+        return replace(explanation, p_value=float(self._multiplied(np.asarray(explanation.p_value))))
+
+    def _multiplied(self, p_values: Floats) -> Floats:
+        # A value that was above 1 already stays so, for the runner to refuse.
+        return np.minimum(p_values * self.multiplier, np.maximum(p_values, 1.0))

@@ -1,0 +1,140 @@
+"""Upper tails of null distributions, for many keys at once. Each is a p-value: at most 1, and never 0."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from schemes import vector_math
+from schemes.arrays import Floats, Ints
+from schemes.jit import kernel
+
+SMALLEST_P = 1e-305
+
+
+def as_p_values(values: ArrayLike) -> Floats:
+    return np.minimum(np.maximum(values, SMALLEST_P), 1.0)
+
+
+def gamma_tail(count: float, sums: Floats) -> Floats:
+    """Q(count, s): the tail of a sum of `count` Exp(1) values. With nothing to sum it is 1."""
+    return as_p_values(special.gammaincc(count, sums)) if count > 0 else np.ones(np.shape(sums))
+
+
+def normal_tail(z: Floats) -> Floats:
+    return as_p_values(special.ndtr(-z))
+
+
+def binomial_tail(trials: int, chance: float, counts: Ints) -> Floats:
+    """Pr[Binomial(trials, chance) ≥ count]."""
+    values, places = np.unique(counts, return_inverse=True)
+    return as_p_values(special.bdtrc(values - 1, trials, chance))[places]
+
+
+def best_of(count: int, least_p: Floats) -> Floats:
+    """The p-value of the least of `count` independent p-values: 1 − (1 − p)^count."""
+    return as_p_values(-special.expm1(count * special.log1p(-least_p)))
+
+
+def excess_tail(count: int, sums: Floats) -> Floats:
+    """The tail of Σ max(Exp(1) − log 2, 0) over `count` terms, which is Σ_b C(count, b)·2^−count·Q(b, s).
+
+    Each Q(b, s) is a sum of Poisson terms, so the whole is Σ_j Poisson(j; s)·Pr[Binomial(count, ½) > j].
+    """
+    j = np.arange(count)
+    log_masses = _log_binomials(count) - count * math.log(2)
+    log_above = np.logaddexp.accumulate(log_masses[:0:-1])[::-1]
+    return as_p_values(_poisson_mixture(log_above - special.gammaln(j + 1), sums))
+
+
+def smirnov_tail(count: int, gaps: Floats) -> Floats:
+    """The exact tail of the one-sided Kolmogorov–Smirnov statistic of `count` uniforms, by Birnbaum and Tingey."""
+    return as_p_values(_birnbaum_tingey(_log_binomials(count), gaps)) if count else np.ones(len(gaps))
+
+
+def weighted_gamma_tail(weights: Floats, sums: Floats) -> Floats:
+    """The tail of Σ weight·Exp(1), by Lugannani and Rice's saddle point.
+
+    The formula breaks down at the mean, so anything under the mean plus 0.01 standard deviations gets 1.
+    """
+    values, counts = np.unique(weights[weights > 0], return_counts=True)
+    p_values = np.ones(len(sums))
+    high = sums > values @ counts + 0.01 * math.sqrt(values**2 @ counts)
+    if len(values):
+        theta, cumulant, curvature = _saddle_points(values.astype(np.float64), counts.astype(np.float64), sums[high])
+        w = np.sqrt(2 * (theta * sums[high] - cumulant))
+        u = theta * np.sqrt(curvature)
+        # 1 − Φ(w) + φ(w)·(1/u − 1/w), with φ(w) taken out so that it keeps its digits far into the tail.
+        mills_ratio = math.sqrt(math.pi / 2) * special.erfcx(w / math.sqrt(2))
+        p_values[high] = np.exp(-(w**2) / 2) / math.sqrt(2 * math.pi) * (mills_ratio + 1 / u - 1 / w)
+    return as_p_values(p_values)
+
+
+def _log_binomials(n: int) -> Floats:
+    log_factorials = special.gammaln(np.arange(1.0, n + 2))
+    return log_factorials[-1] - log_factorials - log_factorials[::-1]
+
+
+@kernel
+def _poisson_mixture(log_coefficients: Floats, sums: Floats) -> Floats:
+    totals, log_sums = np.zeros(len(sums)), np.log(sums)
+    for j in range(len(log_coefficients)):
+        coefficient = log_coefficients[j]
+        for k in range(len(sums)):
+            totals[k] += vector_math.exp(coefficient + j * log_sums[k] - sums[k])
+    for k in range(len(sums)):
+        if sums[k] <= 0:
+            totals[k] = 1.0
+    return totals
+
+
+@kernel
+def _birnbaum_tingey(log_binomials: Floats, gaps: Floats) -> Floats:
+    """d·Σ_j C(n, j)·(1 − d − j/n)^(n−j)·(d + j/n)^(j−1), over the j with d + j/n < 1."""
+    n = len(log_binomials) - 1
+    totals = np.zeros(len(gaps))
+    for j in range(n):
+        coefficient = log_binomials[j]
+        for k in range(len(gaps)):
+            x = gaps[k] + j / n
+            term = vector_math.exp(coefficient + (n - j) * vector_math.log(1 - x) + (j - 1) * vector_math.log(x))
+            totals[k] += gaps[k] * term if x < 1 else 0.0
+    return totals
+
+
+@kernel
+def _saddle_points(weights: Floats, counts: Floats, sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """θ with K′(θ) = s, then K(θ) and K″(θ), where K(θ) = −Σ count·log(1 − weight·θ). The weights rise.
+
+    1/K′ is concave and nearly straight, so Newton's method on it converges at once from any start above the root.
+    """
+    mean = variance = 0.0
+    for i in range(len(weights)):
+        mean += counts[i] * weights[i]
+        variance += counts[i] * weights[i] ** 2
+    theta, slope, curvature = np.empty(len(sums)), np.empty(len(sums)), np.empty(len(sums))
+    for k in range(len(sums)):
+        theta[k] = min(mean * (1 - mean / sums[k]) / variance, 1 / weights[-1] - counts[-1] / sums[k])
+    for _ in range(100):
+        slope[:] = 0
+        curvature[:] = 0
+        for i in range(len(weights)):
+            weight, count = weights[i], counts[i]
+            for k in range(len(sums)):
+                tilted = weight / (1 - weight * theta[k])
+                slope[k] += count * tilted
+                curvature[k] += count * tilted * tilted
+        moved = False
+        for k in range(len(sums)):
+            if slope[k] > sums[k] * (1 + 1e-11):
+                theta[k] -= slope[k] * (slope[k] / sums[k] - 1) / curvature[k]
+                moved = True
+        if not moved:
+            break
+    cumulant = np.zeros(len(sums))
+    for i in range(len(weights)):
+        weight, count = weights[i], counts[i]
+        for k in range(len(sums)):
+            cumulant[k] -= count * vector_math.log(1 - weight * theta[k])
+    return theta, cumulant, curvature

@@ -1,0 +1,43 @@
+"""Reads a tokenizer without loading a model library."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NoReturn
+
+from schemes.errors import BadInput
+
+
+@cache
+def read_tokenizer(name: str) -> Any:
+    """The `tokenizers.Tokenizer` of a model on the hub, or in a folder."""
+    # Workers get their vocabulary from the host, and need neither library.
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from tokenizers import Tokenizer
+
+    try:
+        if Path(name).is_dir():
+            return Tokenizer.from_file(str(Path(name, "tokenizer.json")))
+        cached = try_to_load_from_cache(name, "tokenizer.json")
+        return Tokenizer.from_file(cached if isinstance(cached, str) else hf_hub_download(name, "tokenizer.json"))
+    except Exception as error:  # `tokenizers` raises nothing narrower.
+        raise BadInput(
+            f"Cannot load the tokenizer of {name}: {error}. Give a model's hub name, or a folder with tokenizer.json."
+        ) from None
+
+
+@cache
+def read_vocabulary(name: str) -> list[str]:
+    """Each token id, decoded alone."""
+    tokenizer = read_tokenizer(name)
+    return tokenizer.decode_batch([[token] for token in range(tokenizer.get_vocab_size())], skip_special_tokens=False)
+
+
+class NoVocabulary(Sequence[str]):
+    """Stands in when no tokenizer was named, so that only a scheme that looks at it fails."""
+
+    def __len__(self) -> NoReturn:
+        raise BadInput("This scheme reads the vocabulary. Name a tokenizer: schemes.load(SCHEME, tokenizer=NAME).")
+
+    def __getitem__(self, index: Any) -> Any:
+        len(self)

@@ -1,0 +1,48 @@
+"""Runs every kernel of the library once, so that sandboxes can be given its machine code instead of compiling it."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+
+from schemes import kernels, prf
+from schemes.components.registry import catalogue
+from schemes.contract import TOP_RIVALS, Text
+from schemes.errors import BadInput
+from schemes.loading import instantiate
+from schemes.runner import LocalRunner
+from schemes.sampling import Offer
+from schemes.spec import COMPONENT_FILE, SchemeSpec, preset_names, read_spec
+
+_VOCABULARY = ["the", " car", " auto", ".", " walk", " of"]
+_LENGTH = 30  # Longer than a prelude.
+
+
+def warm_up() -> None:
+    for spec in _specs():
+        try:
+            _exercise(LocalRunner(instantiate(spec, _VOCABULARY)))
+        except BadInput:
+            continue  # A component that does not fit `core` is warmed by the presets that use it.
+    addresses = prf.addresses(prf.seed_of([1]), [2])
+    kernels.exponential_sums(addresses, addresses, prf.uniforms(addresses, 0))
+
+
+def _specs() -> Iterator[SchemeSpec]:
+    yield from map(read_spec, preset_names())
+    for stage, parts in catalogue().items():
+        for name, part in parts.items():
+            for parameters in part.examples():
+                document = json.dumps({stage: {"type": name, **parameters}})
+                yield SchemeSpec(name, {COMPONENT_FILE: document.encode()})
+
+
+def _exercise(runner: LocalRunner) -> None:
+    size, ids, keys = len(_VOCABULARY), np.arange(1), np.arange(1, dtype=np.uint64)
+    offer = Offer.free(np.arange(size)[None], np.full((1, size), 1 / size))
+    runner.start(ids, keys, keys)
+    tokens = np.concatenate([runner.step(ids, offer) for _ in range(_LENGTH)])
+    rivals = np.tile(np.arange(TOP_RIVALS), (_LENGTH, 1))
+    text = Text(tokens, -1.0 - tokens, 1.0 + tokens, rivals, -1.0 - rivals)
+    runner.detect([text], [keys])
+    runner.explain(text, 0)
