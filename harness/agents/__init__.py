@@ -1,0 +1,18 @@
+"""Who writes the schemes."""
+
+from typing import TYPE_CHECKING
+
+from harness.config import AgentSettings
+
+if TYPE_CHECKING:
+    from harness.agents.base import Agent
+
+
+def make_agent(settings: AgentSettings) -> "Agent":
+    if settings.api == "search":
+        from harness.agents.search import SearchAgent
+
+        return SearchAgent()
+    from harness.agents import llm
+
+    return llm.make_agent(settings)

@@ -1,0 +1,83 @@
+"""What an agent is given, and the ways in which it ends."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from harness.budget import Account
+from harness.config import AgentSettings
+from harness.endpoint.server import Endpoint
+from harness.halt import Halt
+from harness.store.transcripts import Transcript
+from schemes.spec import SchemeSpec
+
+if TYPE_CHECKING:
+    from sandbox import Sandbox
+
+# Paths inside an agent's sandbox.
+WORKSPACE = "/workspace"
+HISTORY = "/history"  # Read-only: ID/scheme/, ID/NOTES.md, ID/VALIDITY.md and ID/result.json for each submission.
+SOCKET = "/endpoint/socket"
+
+
+class Ending(StrEnum):
+    """Why an agent is over for good. The next one starts, if there is budget."""
+
+    FINISHED = "finished"  # It said that it was done.
+    SUBMITTED = "submitted"  # It used all its submissions.
+    REFUSED = "refused"  # The model declined.
+    STUCK = "stuck"  # Malformed replies, a context that cannot be compacted, or a program that crashed.
+    EXHAUSTED = "exhausted"  # It found nothing left to try.
+    OUT_OF_BUDGET = "out of budget"  # The campaign records this when an agent's own cap is reached.
+
+
+@dataclass(frozen=True)
+class Facts:
+    """For the prompt. All are safe for an agent to know."""
+
+    lineup: str
+    number: int  # Counts from 1 in the line-up.
+    submissions: int  # How many this agent may make in all.
+    brief: str  # The researcher's direction, or "".
+    start_from: str | None  # The folder in the workspace that holds the scheme to start from.
+    internet: bool
+    gpus: int
+    worker_packages: list[str]
+    history: list[dict[str, Any]]  # Baselines and this line-up's submissions, as `history --json` gives them.
+    profile: Any  # The `harness.grading.Profile`: model, sizes and attacks.
+
+
+class OpenSandbox(Protocol):
+    def __call__(
+        self, env: Mapping[str, str] = ..., mounts: Mapping[str, Path] = ...
+    ) -> AbstractContextManager["Sandbox"]:
+        """Start the sandbox with workspace, history, public data, GPUs and endpoint ready.
+
+        `mounts` adds read-only host paths, by their path inside. The sandbox is closed when the halt fires, so call
+        `halt.check()` after each command, before believing its result.
+        """
+
+
+@dataclass(frozen=True)
+class AgentContext:
+    settings: AgentSettings
+    facts: Facts
+    workspace: Path  # On the host. Sandboxed code can plant links there, so the host must not read or write in it.
+    open_sandbox: OpenSandbox
+    endpoint: Endpoint  # Already serving. `add_route` serves more.
+    account: Account
+    transcript: Transcript  # Not empty when the agent is being resumed.
+    halt: Halt
+    public_multiplier: Callable[[SchemeSpec], float | None]
+
+
+class Agent(Protocol):
+    def run(self, context: AgentContext) -> Ending:
+        """Work until done, going on from the transcript.
+
+        Let `Interrupted` propagate. `Fault` (an outage that outlasts the retries, a dead sandbox) and `BadInput`
+        (a refused key) halt the line-up, and `resume` goes on with this same agent.
+        """

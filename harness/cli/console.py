@@ -1,0 +1,82 @@
+"""The terminal. Results go to `out`, and everything else to `err`."""
+
+import json
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+Progress = Callable[[str, int, int], None]
+LINE_SECONDS = 15  # Between two lines about one task, when there is no terminal to draw bars on.
+
+# With markup and emoji codes off, no string can style itself. Style through `rich.text.Text`.
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+_BEYOND_ASCII = re.compile(r"[^ -~\n\t]")
+
+
+def inert(text: object, one_line: bool = False) -> str:
+    """Spell out whatever a terminal would obey or hide: escapes, direction marks, lone surrogates."""
+    shown = _BEYOND_ASCII.sub(_spelt_out, str(text).replace("\r\n", "\n"))
+    return " ".join(shown.split()) if one_line else shown
+
+
+def _spelt_out(match: re.Match[str]) -> str:
+    return match[0] if match[0].isprintable() else ascii(match[0])[1:-1]
+
+
+def print_json(data: Any) -> None:
+    """Strict JSON, in ASCII. It has no NaN or infinity, so those become null."""
+    print(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=2))
+
+
+def say(message: object, style: str = "") -> None:
+    """A line for the operator, on standard error."""
+    err.print(Text(inert(message), style), soft_wrap=True)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for each unfinished task, or occasional plain lines in a log. Safe between threads."""
+    if not err.is_terminal or err.is_dumb_terminal:
+        yield _progress_lines()
+        return
+    from rich import progress as bars
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+    )
+    tasks: dict[str, bars.TaskID] = {}
+    lock = threading.Lock()
+    with bars.Progress(*columns, console=err, transient=True, redirect_stdout=False, refresh_per_second=4) as display:
+
+        def draw(task: str, done: int, total: int) -> None:
+            with lock:
+                if task not in tasks:
+                    tasks[task] = display.add_task(inert(task, one_line=True))
+                display.update(tasks[task], completed=done, total=total)
+                if done >= total:
+                    display.remove_task(tasks.pop(task))
+
+        yield draw
+
+
+def _progress_lines() -> Progress:
+    last_line: dict[str, float] = {}
+
+    def write(task: str, done: int, total: int) -> None:
+        if done >= total:
+            last_line.pop(task, None)
+        elif task not in last_line or time.monotonic() - last_line[task] >= LINE_SECONDS:
+            last_line[task] = time.monotonic()
+            say(f"  {inert(task, one_line=True)}: {done:,}/{total:,}")
+
+    return write

@@ -1,0 +1,5 @@
+"""The results database."""
+
+from harness.store.database import Store
+
+__all__ = ["Store"]

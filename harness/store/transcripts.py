@@ -1,0 +1,27 @@
+"""An agent's append-only record, from which it is also resumed."""
+
+from typing import Any
+
+from sqlalchemy import select
+
+from harness.store.database import Store
+from harness.store.models import Event
+
+
+class Transcript:
+    def __init__(self, store: Store, agent_id: int) -> None:
+        self._store = store
+        self._agent_id = agent_id
+
+    def append(self, kind: str, text: str = "", data: Any = None, charge: int | None = None) -> None:
+        """Record a step durably. Any string survives, so bytes do too if decoded with `surrogateescape`.
+
+        People read `text`, under its `kind`: prompt, reply, command, output or note. `data` is any JSON that the agent
+        needs to go on. `charge` is the id of the reservation that paid for the step.
+        """
+        with self._store.write() as session:
+            session.add(Event(agent_id=self._agent_id, kind=kind, text=text, data=data, charge_id=charge))
+
+    def read(self) -> list[Event]:
+        with self._store.read() as session:
+            return list(session.scalars(select(Event).where(Event.agent_id == self._agent_id).order_by(Event.id)))
