@@ -1,0 +1,116 @@
+"""A deployed watermark's key, stored with the scheme and tokenizer that it was made for.
+
+No message here quotes a file's content, since any part of it could be the key.
+"""
+
+import hashlib
+import json
+import os
+import re
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer
+
+from schemes.errors import BadInput
+from schemes.loading import document_of
+from schemes.spec import COMPONENT_FILE, SchemeSpec
+
+MOST_BYTES = 1 << 20
+_WORDS_ONLY = ("name", "description")  # They change no mark and no p-value.
+
+
+class KeyFile(BaseModel):
+    """Format 1. Every later release must still read it. A file that holds only a number records nothing else."""
+
+    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
+
+    format: Literal[1] = 1
+    key: int = Field(ge=0, lt=1 << 64, repr=False)
+    scheme: str | None = None  # As the command line takes it.
+    scheme_hash: str | None = None
+    definition: dict[str, Any] | None = None  # A component file, whole: a preset can change with a release.
+    tokenizer: str | None = None
+    vocabulary_hash: str | None = None
+
+    @classmethod
+    def fresh(cls, scheme: str, spec: SchemeSpec, tokenizer: str, vocabulary: Sequence[str]) -> "KeyFile":
+        return cls(
+            key=secrets.randbits(64),
+            scheme=scheme,
+            scheme_hash=_scheme_hash(spec),
+            definition=None if spec.has_code else document_of(spec),
+            tokenizer=tokenizer,
+            vocabulary_hash=_hash(list(vocabulary)),
+        )
+
+    @property
+    def spec(self) -> SchemeSpec | None:
+        """The recorded scheme, if it is one that the file holds whole."""
+        if self.definition is None:
+            return None
+        return SchemeSpec(self.scheme or "recorded", {COMPONENT_FILE: json.dumps(self.definition).encode()})
+
+    def mismatches(self, spec: SchemeSpec, tokenizer: str, vocabulary: Sequence[str]) -> list[str]:
+        """A warning for each thing in use that differs, by content, from the one recorded."""
+        compared = [
+            ("scheme", spec.name, _scheme_hash(spec), self.scheme, self.scheme_hash),
+            ("tokenizer", tokenizer, _hash(list(vocabulary)), self.tokenizer, self.vocabulary_hash),
+        ]
+        return [
+            f"The {kind} {name} differs from the one recorded with the key ({recorded}, as it was then). "
+            "Text that is marked with one may go undetected with the other."
+            for kind, name, digest, recorded, recorded_digest in compared
+            if recorded_digest not in (None, digest)
+        ]
+
+    def write(self, path: Path) -> None:
+        """Create an owner-only file. An existing one is never replaced: its text could not be detected again."""
+        try:
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        except FileExistsError:
+            raise BadInput(f"{path} exists already, and a key is never overwritten. Choose another name.") from None
+        except OSError as error:
+            raise BadInput(f"Cannot write the key file {path}: {error.strerror}.") from None
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(self.model_dump_json(indent=2, exclude_none=True) + "\n")
+            file.flush()
+            os.fsync(descriptor)
+
+    @field_serializer("key")
+    def _as_digits(self, key: int) -> str:
+        return str(key)  # Many JSON readers round a number above 2**53.
+
+
+def read_key_file(path: str | os.PathLike[str]) -> KeyFile:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        # Someone who passes the key itself in place of its file must not find it in a log.
+        name = "" if os.fspath(path).strip().isdigit() else f" {path}"
+        raise BadInput(
+            f"Cannot read the key file{name}: {error.strerror}. Give a file's path; `automark keygen` makes one."
+        ) from None
+    try:
+        text = content.decode("utf-8-sig").strip() if len(content) <= MOST_BYTES else ""
+        return KeyFile(key=int(text)) if re.fullmatch("[0-9]+", text) else KeyFile.model_validate_json(text)
+    except ValueError as error:
+        if isinstance(error, ValidationError) and any(problem["loc"] == ("format",) for problem in error.errors()):
+            raise BadInput(f"{path} is in a newer format of key file. Upgrade automark-harness.") from None
+        raise BadInput(
+            f"{path} is not a key file. It must be UTF-8, and either come from `automark keygen` "
+            "or hold only a decimal number below 2^64."
+        ) from None
+
+
+def _scheme_hash(spec: SchemeSpec) -> str:
+    if spec.has_code:
+        return spec.hash
+    return _hash({name: value for name, value in document_of(spec).items() if name not in _WORDS_ONLY})
+
+
+def _hash(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
