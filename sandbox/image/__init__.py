@@ -1,0 +1,80 @@
+"""Builds the images: a small one for workers, and on top of it one for agents, with torch and the rest."""
+
+import hashlib
+import os
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from docker import DockerClient
+from docker.errors import APIError, BuildError, ImageNotFound
+
+from sandbox.backend import Progress
+from sandbox.image.packages import install_for_linux
+from sandbox.library import distributions
+from sandbox.plan import Role
+from schemes.errors import Fault
+
+BASE_VARIABLE = "AUTOMARK_BASE_IMAGE"
+_DOCKERFILE = Path(__file__).parent / "Dockerfile"
+_PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def image_tag(role: Role) -> str:
+    """Named after what it holds. The base is left out, so that an image built on any base is found again."""
+    content = repr([_DOCKERFILE.read_text(), _PYTHON_VERSION, sorted(_versions(role).items())])
+    return f"automark-{role.value}:{hashlib.sha256(content.encode()).hexdigest()[:16]}"
+
+
+def ensure_image(client: DockerClient, role: Role, progress: Progress) -> str:
+    """Return the image's id, after building it if it is missing."""
+    try:
+        return str(client.images.get(image_tag(role)).id)
+    except ImageNotFound:
+        return build_image(client, role, progress)
+
+
+def build_image(client: DockerClient, role: Role, progress: Progress, base: str | None = None) -> str:
+    """Return the new image's id. The agents' image needs the workers' one."""
+    task = f"Building the {role.value} image"
+    progress(task, 0, 3)
+    if role == Role.WORKER:
+        base, inherited = base or os.environ.get(BASE_VARIABLE) or f"python:{_PYTHON_VERSION}-slim", {}
+    else:
+        base, inherited = image_tag(Role.WORKER), _versions(Role.WORKER)
+    architecture = _fetch(client, base)
+    progress(task, 1, 3)
+    with TemporaryDirectory(prefix="automark-image-") as context:
+        install_for_linux(_versions(role), inherited, architecture, Path(context, "lib"))
+        shutil.copy(_DOCKERFILE, context)
+        progress(task, 2, 3)
+        arguments = {"BASE": base, "PYTHON_VERSION": _PYTHON_VERSION}
+        try:
+            image, _ = client.images.build(
+                path=context, tag=image_tag(role), buildargs=arguments, network_mode="none", rm=True, forcerm=True
+            )
+        except BuildError as error:
+            log = "".join(str(line.get("stream", "")) for line in error.build_log if isinstance(line, dict))
+            raise Fault(f"Building on {base} failed. `automark image build --base` takes another.\n{log}") from error
+    progress(task, 3, 3)
+    return str(image.id)
+
+
+def _versions(role: Role) -> dict[str, str]:
+    return {name: each.version for name, each in distributions(role).items()}
+
+
+def _fetch(client: DockerClient, base: str) -> str:
+    """Pull the base if it is not here, and return its processor's name."""
+    try:
+        try:
+            image = client.images.get(base)
+        except ImageNotFound:
+            image = client.images.pull(base)
+    except APIError as error:
+        raise Fault(
+            f"Cannot pull the base image {base} ({error.explanation}). Name a local image with bash and Python "
+            f"{_PYTHON_VERSION} in `automark image build --base IMAGE` or {BASE_VARIABLE}, or use bubblewrap."
+        ) from error
+    return {"amd64": "x86_64", "arm64": "aarch64"}.get(image.attrs["Architecture"], image.attrs["Architecture"])

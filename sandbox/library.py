@@ -1,0 +1,83 @@
+"""The Python code that each kind of sandbox gets: our packages, and the distributions that they need."""
+
+import csv
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from sandbox.plan import LIBRARY, Mount, Role
+
+DISTRIBUTION = "automark-harness"
+PRIVATE_CORPUS = "sotu"
+_OWN_PACKAGES = {
+    Role.WORKER: ("schemes", "sandbox"),
+    Role.AGENT: ("schemes", "sandbox", "verifier", "evaluator", "harness"),
+}
+_WORKER_NEEDS = ("numba", "numpy", "platformdirs", "pydantic", "pyyaml", "scipy")
+
+
+def package_folder(name: str) -> Path | None:
+    found = find_spec(name)
+    return Path(found.origin).parent if found and found.origin else None
+
+
+def own_mounts(role: Role) -> list[Mount]:
+    """Each package singly: its parent is a checkout that holds the secret, or site-packages with the corpus."""
+    return [Mount(folder, LIBRARY / name) for name in _OWN_PACKAGES[role] if (folder := package_folder(name))]
+
+
+@cache
+def distributions(role: Role) -> dict[str, metadata.Distribution]:
+    wanted = _WORKER_NEEDS if role == Role.WORKER else [*(metadata.requires(DISTRIBUTION) or ()), "pip"]
+    return resolve(wanted, metadata.distributions())[0]
+
+
+@cache
+def distribution_mounts(role: Role) -> list[Mount]:
+    """The host's installed copies, for a back end without an image."""
+    sources = {
+        name: Path(str(each.locate_file(name))) for each in distributions(role).values() for name in _top_level(each)
+    }
+    return [Mount(source, LIBRARY / name) for name, source in sorted(sources.items()) if source.exists()]
+
+
+def resolve(
+    wanted: Iterable[str], installed: Iterable[metadata.Distribution], machine: Mapping[str, str] | None = None
+) -> tuple[dict[str, metadata.Distribution], list[Requirement]]:
+    """Follow requirements on a machine with these markers. Return what they lead to, and those that lead nowhere."""
+    available = {_name(each): each for each in reversed(list(installed))}  # The first on the path wins.
+    found, missing, seen = {}, [], set()
+    pending = [(text, "") for text in wanted]
+    while pending:
+        text, extra = pending.pop()
+        needed = Requirement(text)
+        name = canonicalize_name(needed.name)
+        if name == PRIVATE_CORPUS or (
+            needed.marker and not needed.marker.evaluate({**(machine or {}), "extra": extra})
+        ):
+            continue
+        if name not in available:
+            missing.append(needed)
+            continue
+        found[str(name)] = available[name]
+        for part in {"", *needed.extras}:
+            if (name, part) not in seen:
+                seen.add((name, part))
+                pending += [(each, part) for each in available[name].requires or ()]
+    return found, missing
+
+
+def _name(distribution: metadata.Distribution) -> str:
+    return canonicalize_name(distribution.name or "")
+
+
+def _top_level(distribution: metadata.Distribution) -> set[str]:
+    # `Distribution.files` builds a path object for each of torch's thousands of files.
+    if record := distribution.read_text("RECORD"):
+        return {row[0].partition("/")[0] for row in csv.reader(record.splitlines()) if row} - {"", "..", "__pycache__"}
+    return set((distribution.read_text("top_level.txt") or _name(distribution)).split())
