@@ -47,7 +47,7 @@ class Responses(Wire):
 
 
 def openai_usage(usage: Json | None, input_name: str, output_name: str) -> Usage | None:
-    if not usage:
+    if not usage or not usage[f"{input_name}_tokens"]:
         return None
     read, details = usage[f"{input_name}_tokens"], usage.get(f"{input_name}_tokens_details") or {}
     # Gemini bills its thinking, but shows it only in the total.

@@ -1,0 +1,178 @@
+"""A model behind an API, and the one path by which a paid call is made: reserve, send, record, settle."""
+
+import logging
+import random
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Literal
+
+from harness.budget import Account, Cost, Reservation
+from harness.llm.access import find_access
+from harness.llm.chat import Chat
+from harness.llm.messages import Messages
+from harness.llm.prices import Tariff, maker
+from harness.llm.responses import Responses
+from harness.llm.settings import ModelSettings
+from harness.llm.transport import CallFailed, Transport
+from harness.llm.wire import Json, Prompt, Reply, Unfinished, Wire, encode
+from schemes.errors import BadInput, Fault
+
+DEFAULT_CONTEXT_TOKENS = 128_000
+DEFAULT_OUTPUT_TOKENS = 32_000
+TEMPLATE_TOKENS = 256  # What a server may put around a prompt,
+TOOL_TEMPLATE_TOKENS = 2_048  # and around one with tools.
+FIRST_WAIT_SECONDS = 1.0
+LONGEST_WAIT_SECONDS = 60.0
+OUTAGE_SECONDS = 3_600.0
+MOST_BILLED_FAILURES = 4
+FIRST_CONTACT_ATTEMPTS = 3  # A server that has never answered is more likely misnamed than down.
+NONSENSE = (LookupError, TypeError, ValueError, AttributeError)  # What reading JSON of the wrong shape raises.
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Order:
+    """A request, with bounds on the tokens that it can be billed for."""
+
+    body: Json
+    input_tokens: int
+    output_tokens: int
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class Model:
+    """Building one checks its settings, price and key, and sends nothing."""
+
+    def __init__(self, settings: ModelSettings, default_output_tokens: int = DEFAULT_OUTPUT_TOKENS) -> None:
+        self.settings, self.name = settings, str(settings.model)
+        self.wire = _wire(settings.api, self.name)
+        if settings.effort and settings.effort not in self.wire.efforts:
+            raise BadInput(f"`effort` for {self.name} must be one of {', '.join(self.wire.efforts)}.")
+        self.tariff = Tariff(settings, keeps_for_an_hour=isinstance(self.wire, Messages))
+        self.access = find_access(settings, self.wire.sdk)
+        self.transport = Transport(self.wire, self.access, settings.call_seconds)
+        self.context_tokens = settings.context_tokens or self.tariff.context_window or DEFAULT_CONTEXT_TOKENS
+        self.output_tokens = settings.max_output_tokens or min(default_output_tokens, self.context_tokens // 4)
+        if self.output_tokens > self.context_tokens // 2:
+            raise BadInput(f"`max_output_tokens` must be at most half of `context_tokens`, {self.context_tokens:,}.")
+
+    def order(self, prompt: Prompt, input_tokens: int | None = None) -> Order:
+        """Without a closer bound on the input, count its bytes: no token is shorter than one."""
+        body = self.wire.body(prompt, self.name, self.settings.effort, self.output_tokens)
+        template = TOOL_TEMPLATE_TOKENS if prompt.tools else TEMPLATE_TOKENS
+        return Order(body, (input_tokens or len(encode(body))) + template, self.output_tokens)
+
+    def worst(self, input_tokens: int, output_tokens: int) -> Cost:
+        """A prompt beyond the model's window is turned away unbilled."""
+        window = max(self.tariff.context_window or input_tokens, self.context_tokens)
+        return self.tariff.worst(min(input_tokens, window), output_tokens)
+
+
+class Caller:
+    """Makes a model's calls on one account. Safe between threads."""
+
+    def __init__(
+        self,
+        model: Model,
+        account: Account,
+        purpose: Literal["agent", "attacker"],
+        guard: Callable[[], None] = lambda: None,  # Raises to forbid the next attempt.
+    ) -> None:
+        self._model, self._account, self._purpose, self._guard = model, account, purpose, guard
+        self._has_answered = False
+
+    def ask(self, order: Order, record: Callable[[Reply, int], None] = lambda *_: None) -> Reply:
+        """Like `send`, but an API's way of saying "too long" or "I will not" is a reply like any other."""
+        try:
+            return self.send(order, record)[0]
+        except CallFailed as failure:
+            if failure.overflow or failure.refusal:
+                return Reply("context_full" if failure.overflow else "refused", None, failure.message)
+            raise BadInput(f"{self._model.name} rejected the request: {failure.message}") from None
+
+    def send(self, order: Order, record: Callable[[Reply, int], None]) -> tuple[Reply, list[Json]]:
+        """Return the reply and its events. `record` gets it, with its charge's id, before the charge is settled.
+
+        Raises `CallFailed` if the API rejects this request, and `BadInput` or `Fault` if it would fail any.
+        """
+        give_up, attempt, billed_failures = 0.0, 0, 0
+        while True:
+            try:
+                return self._attempt(order, record)
+            except CallFailed as failure:
+                if not failure.transient:
+                    raise self._blame(failure) from None
+                give_up = give_up or time.monotonic() + OUTAGE_SECONDS
+                attempt += 1
+                self._has_answered |= failure.sent
+                billed_failures += failure.maybe_billed
+                backoff = min(FIRST_WAIT_SECONDS * 2 ** min(attempt - 1, 20), LONGEST_WAIT_SECONDS)
+                wait = max(failure.retry_after, backoff * random.uniform(0.5, 1))
+                unreachable = not self._has_answered and attempt == FIRST_CONTACT_ATTEMPTS
+                where = f"{self._model.name} at {self._model.access.base_url}"
+                if unreachable or billed_failures == MOST_BILLED_FAILURES or time.monotonic() + wait > give_up:
+                    raise Fault(f"{where} failed {attempt} times, last with {failure.message!r}.") from None
+                log.warning("%s failed with %r. Trying again in %.0f s.", where, failure.message, wait)
+                self._account.halt.sleep(wait)
+
+    def _attempt(self, order: Order, record: Callable[[Reply, int], None]) -> tuple[Reply, list[Json]]:
+        model, events = self._model, []
+        model.transport.connect()
+        worst = model.worst(order.input_tokens, order.output_tokens)
+        with self._account.reserve(worst, model.name, self._purpose) as reservation:
+            try:
+                self._guard()  # Only now, since a reservation can wait for hours.
+            except Exception:
+                reservation.settle(Cost())
+                raise
+            sent_at = datetime.now(UTC)
+            try:
+                for event in model.transport.stream(order.body, order.headers, self._account.halt.check):
+                    events.append(event)
+                reply = _read(model.wire, events)
+            except CallFailed as failure:
+                self._settle_failure(reservation, failure, events, order)
+                failure.message = model.access.hide_key(failure.message)
+                raise
+            self._has_answered = True
+            record(reply, reservation.id)
+            if reply.usage:
+                reservation.settle(model.tariff.cost(reply.usage, sent_at), vars(reply.usage))
+            return reply, events
+
+    def _settle_failure(self, reservation: Reservation, failure: CallFailed, events: list[Json], order: Order) -> None:
+        if not failure.maybe_billed:
+            reservation.settle(Cost())
+            return
+        with suppress(*NONSENSE):
+            if usage := self._model.wire.usage_so_far(events):
+                usage = replace(usage, output=order.output_tokens)
+                reservation.settle(self._model.tariff.cost(usage), vars(usage) | {"broken": True})
+
+    def _blame(self, failure: CallFailed) -> Exception:
+        if failure.overflow or failure.refusal or failure.status in (400, 422):
+            return failure
+        key = self._model.access.key_variable
+        fix = f"the key in {key} and its credit" if key else "`api_key_env`, since no key was sent"
+        return BadInput(
+            f"{self._model.access.base_url} answered {failure.status}: {failure.message!r}. "
+            f"Check `model`, `base_url` and {fix}."
+        )
+
+
+def _read(wire: Wire, events: list[Json]) -> Reply:
+    try:
+        return wire.read(events)
+    except Unfinished as error:
+        raise CallFailed(f"the stream ended before the reply did {error}".strip(), 200) from None
+    except NONSENSE as error:
+        raise CallFailed(f"the stream is not in the format of this `api` ({error!r})", 200) from None
+
+
+def _wire(api: str, model: str) -> Wire:
+    if api == "chat":
+        return Chat(for_openai_model=maker(model) == "openai")
+    return Messages() if api in ("anthropic", "claude-code") else Responses()

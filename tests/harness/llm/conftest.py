@@ -1,0 +1,1 @@
+from tests.harness.llm.fixtures import loopback_only, new_account, serve  # noqa: F401
