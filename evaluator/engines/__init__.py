@@ -1,0 +1,1 @@
+"""Run a model: generate replies through a scheme, and score texts."""

@@ -1,0 +1,87 @@
+"""What the evaluator needs from a model. An engine loads its weights only when it first has to run them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evaluator.engines.tokenizer import Tokenizer
+from evaluator.models import ModelFolder
+from schemes.arrays import Ints
+from schemes.contract import Text
+from schemes.replies import Trace, Unwatermarked
+from schemes.runner import LocalRunner, Runner
+from schemes.sampling import Sampling
+from schemes.vocabulary import read_vocabulary
+
+Progress = Callable[[str, int, int], None]  # The task, how much of it is done, and its size.
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One reply to write."""
+
+    prompt: Ints = field(repr=False)
+    key: int = field(repr=False)
+    seed: int = field(repr=False)
+    max_tokens: int  # A reply that is not cut off here ends in an end-of-text token.
+    min_tokens: int = 0  # End-of-text is not on offer until the reply has this many tokens.
+
+
+class Engine(ABC):
+    def __init__(self, folder: ModelFolder, precision: str, progress: Progress) -> None:
+        self.folder, self.precision, self.progress = folder, precision, progress
+
+    @abstractmethod
+    def generate(
+        self, runner: Runner, jobs: Sequence[Job], sampling: Sampling, task: str
+    ) -> Iterator[tuple[int, Trace]]:
+        """Yield each job's index and trace, in any order.
+
+        Which jobs share a batch may depend only on their prompts and their order, never on their keys.
+        """
+
+    @abstractmethod
+    def read(self, texts: Sequence[Ints], task: str) -> list[Text]:
+        """Each text with the model's signals, computed without a prompt."""
+
+    def complete(self, jobs: Sequence[Job], sampling: Sampling, task: str) -> list[Ints]:
+        """The tokens of an unwatermarked reply to each job."""
+        replies = {index: trace.tokens for index, trace in self.generate(unwatermarked(), jobs, sampling, task)}
+        return [replies[index] for index in range(len(jobs))]
+
+    @property
+    def identity(self) -> list[Any]:
+        """All that the engine's output depends on, beside its input."""
+        return [type(self).__name__, self.folder.revision, self.precision]
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.folder)
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        return read_vocabulary(str(self.folder.path))
+
+    @property
+    def end_tokens(self) -> Ints:
+        return self.tokenizer.end_tokens
+
+    def encode(self, texts: Sequence[str]) -> list[Ints]:
+        return self.tokenizer.encode(texts)
+
+    def decode(self, texts: Sequence[Ints]) -> list[str]:
+        return self.tokenizer.decode(texts)
+
+
+def unwatermarked() -> Runner:
+    return LocalRunner(Unwatermarked())
+
+
+def batches_by_prompt(jobs: Sequence[Job], batch_size: int) -> list[Ints]:
+    """Even batches of like prompts, which need little padding and share their prefill. Rows keep the jobs' order."""
+    order = sorted(range(len(jobs)), key=lambda index: (len(jobs[index].prompt), jobs[index].prompt.tobytes()))
+    return [np.sort(batch) for batch in np.array_split(order, -(-len(jobs) // batch_size))] if jobs else []

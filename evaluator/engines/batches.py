@@ -1,0 +1,134 @@
+"""The state of a batch of replies inside a model: a cache that never reallocates, and the next token's logits."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.utils.rnn import pad_sequence
+from transformers.cache_utils import Cache, DynamicCache, DynamicLayer, EncoderDecoderCache
+
+from schemes.arrays import Ints
+
+
+class CausalBatch:
+    """Prompts are read once however often they repeat, and so is the opening that they all share."""
+
+    @torch.inference_mode()
+    def __init__(self, model: Any, prompts: Sequence[Ints], steps: int) -> None:
+        self._model = model
+        numbers: dict[tuple[int, ...], int] = {}
+        rows = [numbers.setdefault(tuple(prompt.tolist()), len(numbers)) for prompt in prompts]
+        self._cache = DynamicCache(config=model.config)
+        # Padding ends up after the shared opening, where a sliding window or a recurrent layer would count it.
+        plain = all(type(layer) is DynamicLayer for layer in self._cache.layers)
+        columns = zip(*(prompt[:-1] for prompt in numbers), strict=False)
+        opening = [column[0] for column in takewhile(lambda column: plain and len(set(column)) == 1, columns)]
+        self._mask = torch.ones((1, 0), dtype=torch.bool, device=model.device)
+        if opening:
+            self._feed(*padded([opening], model.device, "left"))
+        self._select([0] * len(numbers))
+        self._feed(*padded([prompt[len(opening) :] for prompt in numbers], model.device, "left"))
+        self._select(rows)
+        self.logits: torch.Tensor = self.logits[rows]
+        _reserve(self._cache, steps)
+
+    @torch.inference_mode()
+    def advance(self, places: Ints, tokens: Ints) -> None:
+        """Keep only the rows at these places, in this order, and add a token to each."""
+        if len(places) < len(self._mask):
+            self._select(places.tolist())
+        ids = torch.from_numpy(tokens).to(self._model.device)[:, None]
+        self._feed(ids, torch.ones_like(ids, dtype=torch.bool))
+
+    def _select(self, rows: list[int]) -> None:
+        if self._mask.shape[1] and rows != list(range(len(self._mask))):
+            self._cache.reorder_cache(torch.tensor(rows))  # type: ignore[arg-type]
+        self._mask = self._mask[rows]
+
+    def _feed(self, ids: torch.Tensor, real: torch.Tensor) -> None:
+        self._mask = torch.cat([self._mask, real], dim=1)
+        positions = (self._mask.cumsum(1)[:, -ids.shape[1] :] - 1).clamp(min=0)
+        self.logits = self._model(
+            input_ids=ids,
+            attention_mask=self._mask,
+            position_ids=positions,
+            past_key_values=self._cache,
+            use_cache=True,
+            logits_to_keep=1,
+        ).logits[:, -1]
+
+
+class Seq2SeqBatch:
+    @torch.inference_mode()
+    def __init__(self, model: Any, prompts: Sequence[Ints], steps: int) -> None:
+        self._model = model
+        ids, self._mask = padded(prompts, model.device, "right")
+        self._encoded = model.get_encoder()(input_ids=ids, attention_mask=self._mask).last_hidden_state
+        self._cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
+        self.advance(np.arange(len(prompts)), np.full(len(prompts), model.config.decoder_start_token_id))
+        _reserve(self._cache.self_attention_cache, steps)
+        _reserve(self._cache.cross_attention_cache, 0)
+
+    @torch.inference_mode()
+    def advance(self, places: Ints, tokens: Ints) -> None:
+        if len(places) < len(self._mask):
+            rows = torch.from_numpy(places)
+            self._cache.reorder_cache(rows)  # type: ignore[arg-type]
+            self._mask, self._encoded = self._mask[rows], _keep_rows(self._encoded, rows)
+        self.logits: torch.Tensor = self._model(
+            encoder_outputs=(self._encoded,),
+            attention_mask=self._mask,
+            decoder_input_ids=torch.from_numpy(tokens).to(self._model.device)[:, None],
+            past_key_values=self._cache,
+            use_cache=True,
+        ).logits[:, -1]
+
+
+def padded(texts: Sequence[Any], device: torch.device, side: str) -> tuple[torch.Tensor, torch.Tensor]:
+    """The texts as the rows of a matrix, and which of its entries are real."""
+    ids = pad_sequence([torch.tensor(text) for text in texts], batch_first=True, padding_value=-1, padding_side=side)
+    return ids.clamp(min=0).to(device), (ids >= 0).to(device)
+
+
+class _ReservedLayer(DynamicLayer):
+    """Writes in place, like a static cache, but shows attention only the part that is filled."""
+
+    def __init__(self, layer: Any, room: int) -> None:
+        super().__init__()
+        self.dtype, self.device, self.is_initialized = layer.dtype, layer.device, True
+        self._buffers = [
+            states.new_empty((*states.shape[:2], states.shape[2] + room, states.shape[3]))
+            for states in (layer.keys, layer.values)
+        ]
+        self._length = 0
+        self.update(layer.keys, layer.values)
+
+    def update(self, key_states: torch.Tensor, value_states: torch.Tensor, *_: Any, **__: Any) -> Any:
+        start, self._length = self._length, self._length + key_states.shape[2]
+        for buffer, states in zip(self._buffers, (key_states, value_states), strict=True):
+            buffer[:, :, start : self._length] = states
+        return self._show_filled()
+
+    def reorder_cache(self, beam_idx: torch.Tensor) -> None:
+        self._buffers = [buffer[: len(_keep_rows(buffer[:, :, : self._length], beam_idx))] for buffer in self._buffers]
+        self._show_filled()
+
+    def _show_filled(self) -> tuple[torch.Tensor, torch.Tensor]:
+        self.keys, self.values = (buffer[:, :, : self._length] for buffer in self._buffers)
+        return self.keys, self.values
+
+
+def _reserve(cache: Cache, room: int) -> None:
+    for number, layer in enumerate(cache.layers):
+        if type(layer) is DynamicLayer:
+            cache.layers[number] = _ReservedLayer(layer, room)
+
+
+def _keep_rows(tensor: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+    """`tensor[rows]` in place. A row either stays where it is or comes from beyond the new end."""
+    for place, row in enumerate(rows.tolist()):
+        if place != row:
+            tensor[place] = tensor[row]
+    return tensor[: len(rows)]

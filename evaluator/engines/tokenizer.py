@@ -1,0 +1,85 @@
+"""A model's tokenizer, read without torch."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import tokenizers
+
+from evaluator.models import ModelFolder
+from schemes.arrays import Ints
+from schemes.errors import BadInput
+
+Turn = tuple[str, str]  # A role and its message.
+_PLACEHOLDER = "AUTOMARKMESSAGE"
+
+
+class Tokenizer:
+    def __init__(self, folder: ModelFolder) -> None:
+        self._folder = folder
+        self._backend = self._load()
+        # A text that spells out a control token stays text.
+        self._backend.encode_special_tokens = True
+        self.size: int = self._backend.get_vocab_size()
+
+    @cached_property
+    def end_tokens(self) -> Ints:
+        listed = (self._folder.settings(name).get("eos_token_id") for name in ("config", "generation_config"))
+        return np.unique([token for entry in listed if entry is not None for token in np.ravel(entry)]).astype(np.int64)
+
+    @cached_property
+    def start_token(self) -> int:
+        """What a text with no prompt is taken to follow."""
+        separator = self._backend.token_to_id("<|endoftext|>")
+        known = [*self._backend.encode("").ids, separator, self._folder.settings("config").get("bos_token_id")]
+        return int(next(token for token in [*known, *self.end_tokens, 0] if token is not None))
+
+    def encode(self, texts: Sequence[str], framed: bool = False) -> list[Ints]:
+        """`framed` adds what the model expects around its input, such as a start token."""
+        encodings = self._backend.encode_batch_fast(list(texts), add_special_tokens=framed)
+        return [np.array(encoding.ids, dtype=np.int64) for encoding in encodings]
+
+    def decode(self, texts: Sequence[Ints]) -> list[str]:
+        return self._backend.decode_batch([tokens.tolist() for tokens in texts], skip_special_tokens=True)
+
+    def encode_chat(self, messages: Sequence[str], history: Sequence[Turn] = ()) -> list[Ints]:
+        """Each message as the user's next turn, in the model's chat template."""
+        from transformers.utils.chat_template_utils import render_jinja_template
+
+        settings = self._folder.settings("tokenizer_config")
+        special = {
+            name: value for name, value in settings.items() if name.endswith("_token") and isinstance(value, str)
+        }
+        turns = [{"role": role, "content": content} for role, content in [*history, ("user", _PLACEHOLDER)]]
+        (rendered,), _ = render_jinja_template(
+            [turns], chat_template=self.chat_template(), add_generation_prompt=True, **special
+        )
+        head, tail = (
+            self._with_controls.encode(part, add_special_tokens=False).ids for part in rendered.split(_PLACEHOLDER)
+        )
+        return [np.array([*head, *tokens, *tail], dtype=np.int64) for tokens in self.encode(messages)]
+
+    def chat_template(self) -> str:
+        file = self._folder.path / "chat_template.jinja"
+        template = (
+            file.read_text("utf-8")
+            if file.is_file()
+            else self._folder.settings("tokenizer_config").get("chat_template")
+        )
+        if not isinstance(template, str):
+            raise BadInput(f"The model in {self._folder.path} has no chat template. Choose an instruction-tuned model.")
+        return template
+
+    @cached_property
+    def _with_controls(self) -> tokenizers.Tokenizer:
+        return self._load()
+
+    def _load(self) -> tokenizers.Tokenizer:
+        file = self._folder.path / "tokenizer.json"
+        try:
+            backend = tokenizers.Tokenizer.from_file(str(file))
+        except Exception as error:  # The library raises nothing narrower.
+            raise BadInput(f"{file} is not a tokenizer: {error}. Save or download the model again.") from None
+        backend.no_truncation()
+        backend.no_padding()
+        return backend

@@ -1,0 +1,51 @@
+"""95% intervals, in percent, for one key and for the worst of several.
+
+The worst key looks worse than it is by chance, so the side of its interval that faces the better keys is corrected
+for their number. The other side needs no correction: it holds whenever the truly worst key's own bound holds.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+from schemes.arrays import Floats
+
+TAIL = 0.025
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def rate(hits: int, trials: int, unknown: int = 0, tail: float = TAIL) -> Estimate:
+    """Clopper and Pearson's exact interval. Trials with an `unknown` outcome are misses, but widen it upwards."""
+    most = hits + unknown
+    low = betaincinv(hits, trials - hits + 1, tail) if hits else 0.0
+    high = betaincinv(most + 1, trials - most, 1 - tail) if most < trials else 1.0
+    return Estimate(100 * hits / trials, 100 * float(low), 100 * float(high))
+
+
+def lowest_rate(counts: Sequence[tuple[int, int, int]]) -> Estimate:
+    """Each key gives its hits, trials and unknown outcomes."""
+    plain = [rate(*own) for own in counts]
+    high = min(rate(*own, tail=TAIL / len(counts)).high for own in counts)
+    return Estimate(min(own.value for own in plain), min(own.low for own in plain), high)
+
+
+def distance(values: Floats, reference: Floats, tail: float = TAIL) -> Estimate:
+    """How far the mean of `values` is from the reference's, in percent of it. The two are paired by prompt."""
+    scale = max(float(reference.mean()), 1e-6)  # Self-BLEU is 0 when no two replies share a token.
+    change = float(values.mean() - reference.mean()) / scale
+    error = float(np.std(values - (1 + change) * reference, ddof=1)) / (scale * len(values) ** 0.5)
+    margin = float(stdtrit(len(values) - 1, 1 - tail)) * error
+    return Estimate(100 * abs(change), 100 * max(0.0, abs(change) - margin), 100 * (abs(change) + margin))
+
+
+def greatest_distance(by_key: Sequence[Floats], reference: Floats) -> Estimate:
+    plain = [distance(values, reference) for values in by_key]
+    low = max(distance(values, reference, TAIL / len(by_key)).low for values in by_key)
+    return Estimate(max(own.value for own in plain), low, max(own.high for own in plain))

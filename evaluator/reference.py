@@ -1,0 +1,76 @@
+"""The unwatermarked model's side of every comparison, computed once and cached."""
+
+import json
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from evaluator.attacks.base import Attack, Attacked, fidelity
+from evaluator.cache import Cache, Columns
+from evaluator.engines.base import Engine, unwatermarked
+from evaluator.protocol import CLEAN, Protocol
+from evaluator.results import Unmarked
+from evaluator.workload import Workload
+from schemes.arrays import Ints
+from schemes.errors import Fault
+from schemes.replies import Trace
+from schemes.secret import Secret
+
+MOST_TRACES = 1_024
+_TRACE_ARRAYS = ("candidates", "probs", "choices", "tokens")
+
+
+@dataclass(frozen=True)
+class Reference:
+    protocol: Protocol
+    engine: Engine
+    workload: Workload
+    cache: Cache
+    secret: Secret
+
+    def replies(self, attacks: dict[str, Attack]) -> Unmarked:
+        """Each attack is cached apart, so protocols with different attacks share what they can."""
+        count = self.protocol.null_replies
+        columns = self.cache.get("unmarked", [self.workload.identity, count, self.secret.fingerprint], self._write)
+        fields = zip(columns["seeds"][0].tolist(), *(columns[name] for name in _TRACE_ARRAYS), strict=True)
+        unmarked = Unmarked({CLEAN: columns[CLEAN]}, [Trace(0, *own) for own in fields], {})
+        texts = self.engine.decode(columns[CLEAN])
+        for name, attack in attacks.items():
+            attacked = self._attacked(name, attack, texts)
+            unmarked.tokens[name] = self.engine.encode([text for text in attacked.texts if text is not None])
+            unmarked.attacks[name] = fidelity(texts, attacked)
+        return unmarked
+
+    def quality(self) -> Columns:
+        """By metric, two runs."""
+
+        def compute() -> Columns:
+            replies, _ = self._answer(self.workload.run * 2, 0, "quality")
+            _, runs = self.workload.measure(replies)
+            return {name: [run[name] for run in runs] for name in runs[0]}
+
+        dependencies = [self.workload.identity, self.workload.run, self.secret.fingerprint]
+        return self.cache.get("quality", dependencies, compute)
+
+    def _answer(self, prompts: list[int], traces: int, purpose: str) -> tuple[list[Ints], list[Trace]]:
+        keys, traced = np.zeros(len(prompts), dtype=np.uint64), [index < traces for index in range(len(prompts))]
+        task = f"Writing unwatermarked replies: {purpose}"
+        return self.workload.write(unwatermarked(), prompts, keys, traced, self.secret.child(purpose), task)
+
+    def _write(self) -> Columns:
+        replies, traces = self._answer(list(range(self.protocol.null_replies)), MOST_TRACES, "null texts")
+        arrays = {name: [getattr(trace, name) for trace in traces] for name in _TRACE_ARRAYS}
+        return {CLEAN: replies, "seeds": [np.array([trace.seed for trace in traces], dtype=np.uint64)], **arrays}
+
+    def _attacked(self, name: str, attack: Attack, texts: list[str]) -> Attacked:
+        def compute() -> Columns:
+            attacked = attack(texts, self.secret.child("attack", name))
+            if 2 * (failed := attacked.texts.count(None)) > len(texts):
+                raise Fault(
+                    f"The {name} attack failed on {failed} of {len(texts)} unwatermarked replies. Choose an attacker "
+                    "that can rewrite them, or take it out of `attacks`."
+                )
+            return {"json": [np.frombuffer(json.dumps(asdict(attacked)).encode(), dtype=np.uint8)]}
+
+        columns = self.cache.get("attacked", [name, attack.identity, texts, self.secret.fingerprint], compute)
+        return Attacked(**json.loads(columns["json"][0].tobytes()))
