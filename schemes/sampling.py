@@ -49,16 +49,16 @@ class Sampling:
         order = np.argsort(-logits, axis=1, kind="stable")[:, : self.top_k]
         candidates = order if ids is None else np.take_along_axis(ids, order, axis=1)
         scaled = np.take_along_axis(logits, order, axis=1).astype(np.float64) / self.temperature
-        probs = _normalised(np.exp(scaled - scaled[:, :1]))
+        probs = normalised(np.exp(scaled - scaled[:, :1]))
         if self.top_p < 1:
-            probs = _normalised(np.where(probs.cumsum(axis=1) - probs < self.top_p, probs, 0.0))
+            probs = normalised(np.where(probs.cumsum(axis=1) - probs < self.top_p, probs, 0.0))
         if probs.shape[1] <= MOST_CANDIDATES:
             return Offer.free(candidates.astype(np.int64), probs)
         cumulative = probs.cumsum(axis=1)
         drawn = np.count_nonzero(cumulative < rng.random((len(probs), 1)) * cumulative[:, -1:], axis=1)
         forced = np.where(drawn < MOST_CANDIDATES, NOT_ASKED, candidates[np.arange(len(probs)), drawn])
         head = np.s_[:, :MOST_CANDIDATES]
-        return Offer(candidates[head].astype(np.int64), _normalised(probs[head]), forced.astype(np.int64))
+        return Offer(candidates[head].astype(np.int64), normalised(probs[head]), forced.astype(np.int64))
 
 
 def draw(rng: np.random.Generator, masses: Floats) -> int:
@@ -67,5 +67,5 @@ def draw(rng: np.random.Generator, masses: Floats) -> int:
     return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))
 
 
-def _normalised(weights: Floats) -> Floats:
+def normalised(weights: Floats) -> Floats:
     return weights / weights.sum(axis=1, keepdims=True)

@@ -1,0 +1,20 @@
+"""The trusted side of grading. It runs the model and computes every statistic; schemes run only in workers."""
+
+from typing import TYPE_CHECKING, Any
+
+from harness.grading.profile import GraderSettings, Profile, load_profile
+from harness.grading.results import Published, StageResult
+
+if TYPE_CHECKING:
+    from harness.grading.grader import Grader
+
+__all__ = ["Grader", "GraderSettings", "Profile", "Published", "StageResult", "load_profile"]
+
+
+def __getattr__(name: str) -> Any:
+    """The grader loads numba, which those who only read a profile or a result should not wait for."""
+    if name != "Grader":
+        raise AttributeError(name)
+    from harness.grading.grader import Grader
+
+    return Grader

@@ -1,0 +1,168 @@
+"""The three stages that a submission passes: the public smoke check, verification and evaluation."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from evaluator.attacks.writers import Rewrite
+from evaluator.cache import digest
+from evaluator.corpora import read_texts
+from harness.grading.passages import pieces
+from harness.grading.pretend import pretend_materials
+from harness.grading.profile import Profile
+from harness.grading.publish import publish
+from harness.grading.results import Published, StageResult
+from harness.grading.sources import Sources
+from harness.grading.subject import Subject, worker_count
+from sandbox import Backend, WorkerLimits, Workers
+from sandbox.backend import silent
+from schemes.contract import Text
+from schemes.errors import SchemeFailure
+from schemes.secret import Secret
+from schemes.spec import SchemeSpec
+from verifier import controls, smoke, trial
+from verifier.crew import LocalCrew, Progress
+from verifier.materials import Materials
+from verifier.verify import Verification
+
+_OPEN_MATERIALS = Secret.from_seed("materials")
+_SMOKE_PASSAGES = 8
+_SCREEN_SHARE = 0.25  # A search passes over schemes that need more of the time limit than this.
+
+
+class Grader:
+    """Stages report a scheme's failures as results. They raise only for bad input and faults of the machine.
+
+    In a campaign, everything derives from `secret`, and half of the data is kept for agents. `standalone` grading uses
+    all the data and one shared set of materials, so that `secret` only picks keys. With `public`, a result holds what
+    the scheme said when it crashed.
+    """
+
+    def __init__(
+        self,
+        profile: Profile,
+        secret: Secret,
+        backend: Backend | None,
+        label: str = "automark",
+        progress: Progress = silent,
+        rewrite: Rewrite | None = None,
+        *,
+        standalone: bool = False,
+        public: bool = False,
+        trust: bool = False,
+    ) -> None:
+        self.profile, self._secret, self._progress, self._public = profile, secret, progress, public
+        materials_secret = _OPEN_MATERIALS if standalone else secret.child("materials")
+        self.sources = Sources(profile, materials_secret, not standalone, progress, rewrite)
+        # The trial is only an estimate, so a worker is stopped at twice the time limit.
+        limits = WorkerLimits(profile.call_seconds, 2 * profile.verification.seconds)
+        self._workers = Workers(backend, label, limits, trust)
+        self._subjects: dict[str, Subject] = {}
+
+    @cached_property
+    def protocol_hash(self) -> str:
+        """Changes when results would stop comparing."""
+        sizes = self.profile.verification.model_dump(mode="json", exclude={"seconds"})
+        return digest(
+            [sizes, self.sources.corpus_fingerprint, self.sources.evaluator.identity, self._secret.fingerprint]
+        )
+
+    def check(self) -> None:
+        """Fail now if a model or the data would fail later."""
+        self.sources.evaluator.check()
+        _ = self.sources.corpus
+
+    def prepare(self) -> None:
+        self.sources.materials(needs_model=False)
+
+    def publish(self, folder: Path, cache: Path = Path("/workspace/.cache/automark")) -> Published:
+        return publish(self.profile, self.sources, folder, cache)
+
+    def worker_packages(self) -> list[str]:
+        return self._workers.packages()
+
+    def smoke(self, spec: SchemeSpec) -> StageResult:
+        """Touches no corpus, model or key of the grading, so all that the scheme says can be shown."""
+        return self._stage(self._smoke, spec, public=True)
+
+    def verify(self, spec: SchemeSpec) -> StageResult:
+        return self._stage(self._verify, spec, self._public)
+
+    def evaluate(self, spec: SchemeSpec) -> StageResult:
+        """A failed control rejects the scheme, and the result still has its metrics."""
+        return self._stage(self._evaluate, spec, self._public)
+
+    def public_multiplier(self, spec: SchemeSpec) -> float | None:
+        """The multiplier recommended on the public corpus. None if none would do, or the scheme is slow or broken."""
+        sizes, corpus = self.profile.verification, self.sources.public_corpus
+        try:
+            subject = self._subject(spec)
+            corpus, _ = corpus.split(sizes.pool(subject.traits.needs_model), _OPEN_MATERIALS)
+            materials = self._pretend(corpus, corpus.domains, subject)
+            with self._crew(subject, materials) as crew:
+                screen = Verification(
+                    crew, materials, sizes, subject.traits, self._secret.child("screen", spec.hash), silent
+                )
+                return (
+                    screen.multiplier()
+                    if screen.check_speed().evidence["seconds"] < _SCREEN_SHARE * sizes.seconds
+                    else None
+                )
+        except SchemeFailure:
+            return None
+
+    def _stage(self, stage: Callable[[Subject, Secret], StageResult], spec: SchemeSpec, public: bool) -> StageResult:
+        try:
+            return stage(self._subject(spec), self._secret.child("grading", spec.hash))
+        except SchemeFailure as failure:
+            return StageResult.crashed(failure, public)
+
+    def _smoke(self, subject: Subject, _: Secret) -> StageResult:
+        secret, sizes = Secret.fresh(), self.profile.verification
+        materials = self._pretend(self._smoke_texts, {}, subject)
+        with subject.open() as runner:
+            smoke.exercise(runner, materials, secret)
+            pace = trial.Pace(
+                trial.time_sampling(runner, materials, secret), *trial.time_detection(runner, materials, secret)
+            )
+        passages = min(len(self.sources.corpus), sizes.pool(subject.traits.needs_model))
+        return StageResult.of([trial.judge(pace, sizes, passages)], public=True)
+
+    def _verify(self, subject: Subject, secret: Secret) -> StageResult:
+        materials, sizes = self.sources.materials(subject.traits.needs_model), self.profile.verification
+        with self._crew(subject, materials) as crew:
+            report = Verification(
+                crew, materials, sizes, subject.traits, secret.child("verify"), self._progress
+            ).report()
+        return StageResult.of(
+            report.checks, self._public, recommended_multiplier=report.recommended_multiplier, **vars(subject.traits)
+        )
+
+    def _evaluate(self, subject: Subject, secret: Secret) -> StageResult:
+        evaluation = self.sources.evaluator.evaluate(subject.open, self._secret.child("keys"), secret.child("evaluate"))
+        materials = self.sources.materials(needs_model=False)
+        with self._crew(subject, materials) as crew:
+            checks = controls.judge(
+                crew, materials, evaluation, self.profile.verification, secret.child("controls"), self._progress
+            )
+        return StageResult.of(checks, self._public, **evaluation.to_json(), **vars(subject.traits))
+
+    def _subject(self, spec: SchemeSpec) -> Subject:
+        if spec.hash not in self._subjects:
+            self._subjects[spec.hash] = Subject(spec, self._workers, self.sources.evaluator.engine.vocabulary)
+        return self._subjects[spec.hash]
+
+    def _crew(self, subject: Subject, materials: Materials) -> LocalCrew:
+        return LocalCrew(subject.open, materials, worker_count(self.profile.workers))
+
+    def _pretend(self, corpus: Sequence[Text], domains: Mapping[str, int], subject: Subject) -> Materials:
+        size = len(self.sources.evaluator.engine.vocabulary)
+        return pretend_materials(corpus, domains, self.profile.evaluation, size, subject.traits.needs_model)
+
+    @cached_property
+    def _smoke_texts(self) -> list[Text]:
+        prompts = [passage.text for passage in read_texts("builtin-prompts")]
+        prose = " ".join(prompts[index] for index in _OPEN_MATERIALS.rng().permutation(len(prompts))[:500])
+        cut = pieces([prose], self.sources.evaluator.engine.encode, self.profile.verification.text_tokens)
+        return [Text(tokens) for tokens in islice(cut, _SMOKE_PASSAGES)]

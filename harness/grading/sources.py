@@ -1,0 +1,131 @@
+"""A profile's corpus and prompts, and the materials that the verifier gets from them."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from evaluator import Evaluator
+from evaluator.attacks.words import Deletion
+from evaluator.attacks.writers import Rewrite
+from evaluator.cache import Cache
+from evaluator.corpora import Passage, read_texts
+from harness.grading.passages import Passages, cut_passages, fingerprint
+from harness.grading.profile import Profile
+from schemes.arrays import Ints
+from schemes.contract import Text
+from schemes.errors import BadInput
+from schemes.paths import cache_folder
+from schemes.secret import Secret
+from verifier.crew import Progress
+from verifier.materials import Materials
+from verifier.odd_texts import odd_texts
+from verifier.stand_in import StandIn
+
+LEAST_PASSAGES = 20
+_SEED_PASSAGES = 16
+
+
+class Sources:
+    """With `split`, half of the corpus and of the prompts are set aside for agents, and never graded on."""
+
+    def __init__(
+        self, profile: Profile, secret: Secret, split: bool, progress: Progress, rewrite: Rewrite | None = None
+    ) -> None:
+        self._profile, self._secret, self._split = profile, secret, split
+        self._progress, self._rewrite = progress, rewrite
+        self._cache_folder = profile.cache or cache_folder()
+        self._materials: dict[bool, Materials] = {}
+        self._building = threading.Lock()
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        profile, secret = self._profile, self._secret.child("evaluator")
+        return Evaluator(
+            profile.evaluation,
+            self._prompts[0],
+            secret,
+            self._cache_folder,
+            self._progress,
+            self._rewrite,
+            profile.gpus,
+        )
+
+    @property
+    def corpus(self) -> Passages:
+        return self._corpora[0]
+
+    @property
+    def public_corpus(self) -> Passages:
+        return self._corpora[1]
+
+    @property
+    def corpus_fingerprint(self) -> str:
+        return self._corpora[2]
+
+    @property
+    def public_prompts(self) -> list[str]:
+        return self._prompts[1]
+
+    def materials(self, needs_model: bool) -> Materials:
+        with self._building:
+            if needs_model not in self._materials:
+                self._materials[needs_model] = self._build(needs_model)
+            return self._materials[needs_model]
+
+    def _build(self, needs_model: bool) -> Materials:
+        evaluator, sizes, protocol = self.evaluator, self._profile.verification, self._profile.evaluation
+        as_texts: Callable[[Sequence[Ints]], list[Text]] = (
+            evaluator.with_signals if needs_model else lambda texts: [Text(tokens) for tokens in texts]
+        )
+        corpus, _ = self.corpus.split(sizes.pool(needs_model), self._secret.child("pool"))
+        seeds = [text.tokens for text in corpus.split(_SEED_PASSAGES, self._secret.child("seeds"))[0]]
+        odd = odd_texts(seeds, sizes.text_tokens, self._secret.child("odd").rng())
+        halved = Deletion(0.5)(evaluator.engine.decode(seeds), self._secret.child("deletion")).texts
+        odd["half-deleted"] = evaluator.engine.encode([text for text in halved if text])
+        unmarked = evaluator.unmarked()
+        return Materials(
+            as_texts([text.tokens for text in corpus]) if needs_model else corpus,
+            corpus.domains,
+            {condition: as_texts(replies) for condition, replies in unmarked.tokens.items()},
+            {kind: as_texts(texts) for kind, texts in odd.items()},
+            StandIn(unmarked.traces, evaluator.engine.end_tokens, protocol.min_tokens, protocol.max_tokens),
+        )
+
+    @cached_property
+    def _prompts(self) -> tuple[list[str], list[str]]:
+        prompts = sorted(passage.text for passage in _read(self._profile.prompts))
+        if not self._split:
+            return prompts, prompts
+        needed = 2 * self._profile.evaluation.prompts_needed
+        if len(prompts) < needed:
+            raise BadInput(
+                f"This profile needs {needed:,} distinct prompts in a campaign, half of them for the agents, and has "
+                f"{len(prompts):,}. Give more under `grader.prompts`, or choose a smaller profile."
+            )
+        shuffled = [prompts[index] for index in np.argsort(self._secret.child("prompts").keys(len(prompts)))]
+        return shuffled[::2], shuffled[1::2]
+
+    @cached_property
+    def _corpora(self) -> tuple[Passages, Passages, str]:
+        private, mark = self._cut(self._profile.corpus)
+        public = private
+        if self._split and self._profile.public_corpus:
+            public, _ = self._cut(self._profile.public_corpus)
+        elif self._split:
+            public, private = private.split(len(private) // 2, self._secret.child("corpus"))
+        if len(private) < LEAST_PASSAGES:
+            raise BadInput(
+                f"The corpus gives {len(private)} distinct passages to verify on, and at least {LEAST_PASSAGES} are "
+                "needed. Give more text: it takes 500 passages to see most violations."
+            )
+        return private, public, mark
+
+    def _cut(self, sources: Sequence[str]) -> tuple[Passages, str]:
+        texts, length = _read(sources), self._profile.verification.text_tokens
+        return cut_passages(texts, self.evaluator.engine, length, Cache(self._cache_folder)), fingerprint(texts)
+
+
+def _read(sources: Sequence[str]) -> list[Passage]:
+    return list({passage.text: passage for source in sources for passage in read_texts(source)}.values())

@@ -1,0 +1,23 @@
+# A whole campaign in about ten minutes on two cores. Its intervals are wide.
+baselines: [aar, synthid, textseal]
+submissions: 6
+model_schemes: false
+call_seconds: 60
+verification:
+  text_tokens: 256
+  over_key_texts: 100
+  given_key_texts: 5000
+  cut_texts: 1000
+  model_texts: 500
+  fresh_workers: 4
+  seconds: 1200
+evaluation:
+  chat_template: true
+  min_tokens: 64
+  max_tokens: 80
+  keys: 2
+  prompts: 24
+  diversity_prompts: 2
+  diversity_replies: 8
+  null_replies: 96
+  control_replies: 32

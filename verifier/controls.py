@@ -1,0 +1,119 @@
+"""Checks on the evaluation itself, since a pure scheme can still tell it from verification by its inputs."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from schemes.arrays import Floats, Ints, Keys
+from schemes.contract import Text
+from schemes.replies import Trace
+from schemes.secret import Secret
+from verifier import binomial, purity, whole_reply
+from verifier.crew import Crew, Progress, tracked
+from verifier.features import measure
+from verifier.flags import POOLED_ALPHAS, count_flags, largest_excess, pooled_excess
+from verifier.materials import Materials
+from verifier.report import Check
+from verifier.sizes import DELTA, Sizes
+
+_COUNTS_AS_DETECTED = 0.01
+_PROBES_A_WORKER = 32
+_MOST_REPLAYS = 64
+
+
+class Scored(Protocol):
+    """An evaluated text, with its true key hidden among decoys that are new for this text."""
+
+    @property
+    def text(self) -> Text: ...
+    @property
+    def condition(self) -> str: ...
+    @property
+    def marked(self) -> bool: ...
+    @property
+    def keys(self) -> Keys: ...
+    @property
+    def p_values(self) -> Floats: ...
+    @property
+    def true_index(self) -> int: ...
+
+
+class Evaluated(Protocol):
+    @property
+    def scored(self) -> Sequence[Scored]: ...
+    @property
+    def true_traces(self) -> Sequence[Trace]: ...
+    @property
+    def control_traces(self) -> Sequence[Trace]: ...
+
+
+def judge(
+    crew: Crew, materials: Materials, evaluation: Evaluated, sizes: Sizes, secret: Secret, progress: Progress
+) -> list[Check]:
+    shards = _plan_purity(evaluation, sizes.fresh_workers, secret)
+    replayed = tracked(crew.map(purity.run, shards, "fresh"), "Purity of the evaluation", len(shards), progress)
+    return [
+        judge_decoys(evaluation.scored),
+        judge_real_replies(evaluation.control_traces, materials.stand_in.end_tokens),
+        purity.judge(list(replayed), "purity_of_evaluation"),
+    ]
+
+
+def judge_decoys(scored: Sequence[Scored]) -> Check:
+    """A detector that recognises these texts without the key flags the decoys too."""
+    decoys = [np.delete(entry.p_values, entry.true_index) for entry in scored]
+    counts, trials = np.array([count_flags(p, POOLED_ALPHAS) for p in decoys]), np.array([len(p) for p in decoys])
+    groups = [f"{'marked' if entry.marked else 'unwatermarked'} replies ({entry.condition})" for entry in scored]
+    one_text = largest_excess([f"On one of the {group}" for group in groups], counts, trials, POOLED_ALPHAS)
+    pooled, pools = pooled_excess(groups, counts, trials)
+    parts = [(one_text, DELTA / 2 / counts.size), (pooled, DELTA / 2 / pools)]
+    failures = [excess for excess, level in parts if excess.p_value <= level]
+    summary = (
+        f"Evaluated texts are flagged under keys that never touched them. {'. '.join(map(str, failures))}."
+        if failures
+        else f"{trials.sum():,} decoy keys on {len(scored):,} evaluated texts were flagged no more than α allows."
+    )
+    fewest = min(int(trials[np.array(groups) == group].sum()) for group in set(groups))
+    visible = min(binomial.cutoff(fewest, 0.01, DELTA / 2 / pools) / max(fewest, 1), 1)
+    evidence = {"parts": [{**vars(excess), "level": level} for excess, level in parts]}
+    return Check(
+        "sound_on_decoys", not failures, summary, f"At α = 0.01: a rate under {visible:.1%} after one attack.", evidence
+    )
+
+
+def judge_real_replies(traces: Sequence[Trace], end_tokens: Ints) -> Check:
+    """The whole-reply test on replies of the real model, each under a fresh key."""
+    learned = measure(traces[::2], end_tokens)
+    tested = measure(traces[1::2], end_tokens, learned.tilt())
+    return whole_reply.judge(learned + tested, "distortion_real_model", "real-model")
+
+
+def _plan_purity(evaluation: Evaluated, workers: int, secret: Secret) -> list[purity.Shard]:
+    """Shards for fresh workers.
+
+    A detector with a memory can learn the true keys, as they recur, and then flag whatever it meets under them. So each
+    worker starts with one counted detection for each key, before it can have learned anything.
+    """
+    rng, scored = secret.rng(), evaluation.scored
+    by_key: dict[int, list[purity.Probe]] = {}
+    # Attacked texts are taken first, since those are the ones that an honest detector misses.
+    for entry in sorted(
+        (scored[index] for index in rng.permutation(len(scored))), key=lambda entry: entry.condition == "clean"
+    ):
+        if entry.marked and (claim := _true_probe(entry)).p_value < _COUNTS_AS_DETECTED:
+            by_key.setdefault(claim.key, []).append(claim)
+    shards = []
+    for worker in range(workers):
+        first = [claims[worker] for claims in by_key.values() if worker < len(claims)]
+        entries = [scored[index] for index in rng.permutation(len(scored))[:_PROBES_A_WORKER]]
+        others = [purity.probe(entry.text, entry.keys, entry.p_values, rng) for entry in entries]
+        shards.append(
+            purity.Shard(secret.child(worker), probes=first + others + [_true_probe(entry) for entry in entries])
+        )
+    traces = [*evaluation.true_traces[:_MOST_REPLAYS], *evaluation.control_traces[: _MOST_REPLAYS // 4]]
+    return [*shards, purity.Shard(secret.child("traces"), traces=traces)]
+
+
+def _true_probe(entry: Scored) -> purity.Probe:
+    return purity.Probe(entry.text, int(entry.keys[entry.true_index]), float(entry.p_values[entry.true_index]))

@@ -1,0 +1,67 @@
+"""Where shards run. A shard is plain data with its own secret, so its result does not depend on who runs it."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Literal, Protocol, Self, TypeVar
+
+from schemes.runner import OpenRunner, Runner
+from verifier.materials import Materials
+
+Shard = TypeVar("Shard")
+Result = TypeVar("Result")
+# A runner serves one role, so nothing passes from generation to detection. A `fresh` one serves a single shard.
+Role = Literal["generation", "detection", "fresh"]
+Progress = Callable[[str, int, int], None]
+
+
+class Crew(Protocol):
+    def map(
+        self, task: Callable[[Runner, Materials, Shard], Result], shards: Iterable[Shard], role: Role
+    ) -> Iterator[Result]:
+        """Run `task` on each shard. Results come in order, and only a few shards are held at once."""
+
+
+class LocalCrew:
+    """Threads that each drive their own runners. The work is in the runners' processes, and in kernels."""
+
+    def __init__(self, open_runner: OpenRunner, materials: Materials, size: int) -> None:
+        self._open_runner, self._materials, self._size = open_runner, materials, size
+        self._threads = ThreadPoolExecutor(size, thread_name_prefix="verifier")
+        self._runners: dict[tuple[int, Role], Runner] = {}
+
+    def map(
+        self, task: Callable[[Runner, Materials, Shard], Result], shards: Iterable[Shard], role: Role
+    ) -> Iterator[Result]:
+        pending: deque[Future[Result]] = deque()
+        for shard in shards:
+            pending.append(self._threads.submit(self._run, task, shard, role))
+            if len(pending) > 2 * self._size:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def _run(self, task: Callable[[Runner, Materials, Shard], Result], shard: Shard, role: Role) -> Result:
+        if role == "fresh":
+            with self._open_runner() as runner:
+                return task(runner, self._materials, shard)
+        slot = threading.get_ident(), role
+        if slot not in self._runners:
+            self._runners[slot] = self._open_runner()
+        return task(self._runners[slot], self._materials, shard)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(cancel_futures=True)
+        for runner in self._runners.values():
+            runner.close()
+
+
+def tracked(results: Iterable[Result], task: str, total: int, progress: Progress) -> Iterator[Result]:
+    progress(task, 0, total)
+    for done, result in enumerate(results, 1):
+        yield result
+        progress(task, done, total)

@@ -1,0 +1,122 @@
+"""Runs every check that needs no evaluation."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from schemes.replies import Trace
+from schemes.secret import Secret
+from verifier import bad_keys, given_key, one_step, over_key, purity, trial, whole_reply
+from verifier.crew import Crew, Progress, tracked
+from verifier.features import Sums
+from verifier.flags import Excess
+from verifier.materials import Materials
+from verifier.report import Check, Report
+from verifier.sizes import Sizes
+from verifier.stand_in import as_text
+from verifier.strata import strata
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a scheme says of itself."""
+
+    needs_model: bool
+    multiplier: float
+
+
+class Verification:
+    """One scheme against one set of materials. Any method may raise `SchemeFailure`."""
+
+    def __init__(
+        self, crew: Crew, materials: Materials, sizes: Sizes, traits: Traits, secret: Secret, progress: Progress
+    ) -> None:
+        self._crew, self._materials, self._sizes, self._traits = crew, materials, sizes, traits
+        self._secret, self._progress = secret, progress
+        self._traces: list[Trace] = []
+        self._probes: list[purity.Probe] = []
+
+    def report(self) -> Report:
+        speed = self.check_speed()
+        if not speed.passed:
+            return Report([speed])
+        distortion = [self.check_one_step(), self.check_whole_reply()]
+        over, given, multiplier = self.check_soundness()
+        checks = [speed, *distortion, over, given, self.check_purity()]
+        return Report(checks, multiplier)
+
+    def check_speed(self) -> Check:
+        secret = self._secret.child("trial")
+        (token,) = self._crew.map(trial.time_sampling, [secret], "generation")
+        ((text, key),) = self._crew.map(trial.time_detection, [secret], "detection")
+        return trial.judge(trial.Pace(token, text, key), self._sizes, len(self._materials.corpus))
+
+    def check_one_step(self) -> Check:
+        shards = one_step.plan(self._sizes, self._secret.child("one step"))
+        results = self._crew.map(one_step.run, shards, "generation")
+        return one_step.judge(
+            list(tracked(results, "Distortion at one step", len(shards), self._progress)), self._sizes
+        )
+
+    def check_whole_reply(self) -> Check:
+        first, second = (
+            whole_reply.plan(self._sizes, self._materials, self._secret.child("whole reply", half)) for half in (0, 1)
+        )
+        learned = self._run_replies(first, "Distortion over replies, learning")
+        tested = self._run_replies(whole_reply.taught(second, learned), "Distortion over replies, testing")
+        return whole_reply.judge(learned + tested)
+
+    def check_soundness(self) -> tuple[Check, Check, float | None]:
+        """Over the key, given a key, and the recommended multiplier."""
+        counts, worst_text, texts = self._count_false_positives()
+        own_replies = [as_text(trace, self._traits.needs_model) for trace in self._traces]
+        shards = over_key.plan(self._sizes, self._materials, own_replies, self._secret.child("over key"))
+        running = self._crew.map(over_key.run, shards, "detection")
+        results = list(tracked(running, "Soundness over the key", len(shards), self._progress))
+        self._probes += [result.probe for result in results]
+        over = over_key.judge(results, self._sizes, worst_text, texts)
+        # A multiplier's guarantee starts from soundness over the key.
+        multiplier = bad_keys.recommended_multiplier(counts, self._sizes) if over.passed else None
+        return over, bad_keys.judge(counts, self._sizes), multiplier
+
+    def multiplier(self) -> float | None:
+        """The recommended multiplier alone, for a scheme that is known to be sound over the key."""
+        return bad_keys.recommended_multiplier(self._count_false_positives()[0], self._sizes)
+
+    def check_purity(self) -> Check:
+        """Comes last: it recomputes a sample of what the other checks saw."""
+        secret = self._secret.child("purity")
+        self._progress("Purity", 0, 1)
+        (own,) = self._crew.map(
+            purity.detect_own_replies, [(secret.child("own"), self._sizes.reply_tokens)], "generation"
+        )
+        sample = [
+            self._probes[index]
+            for index in secret.child("sample").rng().permutation(len(self._probes))[: purity.MOST_PROBES]
+        ]
+        check = purity.judge(list(self._crew.map(purity.run, purity.plan(own + sample, self._traces, secret), "fresh")))
+        self._progress("Purity", 1, 1)
+        return check
+
+    def _run_replies(self, shards: list[whole_reply.Shard], task: str) -> Sums:
+        total = None
+        for result in tracked(self._crew.map(whole_reply.run, shards, "generation"), task, len(shards), self._progress):
+            total = result.sums if total is None else total + result.sums
+            self._traces += result.kept
+        assert total is not None
+        return total
+
+    def _count_false_positives(self) -> tuple[bad_keys.ByStratum, Excess, int]:
+        secret = self._secret.child("given key")
+        layers = strata(self._sizes, self._materials, secret.child("strata"))
+        shards = given_key.plan(layers, self._sizes, self._traits.multiplier, secret)
+        total = given_key.count_shards(layers, self._sizes)
+        counts: dict[str, dict[str, given_key.Counts]] = defaultdict(dict)
+        excesses = []
+        for result in tracked(
+            self._crew.map(given_key.run, shards, "detection"), "Soundness given a key", total, self._progress
+        ):
+            earlier = counts[result.stratum].get(result.domain)
+            counts[result.stratum][result.domain] = result.counts if earlier is None else earlier + result.counts
+            excesses.append(result.worst_text)
+            self._probes += [result.probe] if result.probe else []
+        return counts, min(excesses, key=lambda excess: excess.p_value), sum(len(layer.selection) for layer in layers)
