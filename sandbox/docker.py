@@ -1,13 +1,12 @@
 """Confines a process in a container, through the Docker SDK."""
 
-import socket
 import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import docker
-from docker.errors import APIError, DockerException, NotFound
+from docker.errors import APIError, DockerException
 from docker.models.containers import Container
 from docker.types import DeviceRequest, LogConfig, Ulimit
 from docker.types import Mount as Bind
@@ -112,9 +111,9 @@ def container_options(plan: Plan) -> dict[str, Any]:
 class _ContainerProcess(Process):
     def __init__(self, client: docker.DockerClient, container: Container) -> None:
         # Attached before the start: the SDK loses output that arrives with the HTTP headers.
-        attachment = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
-        with closing(attachment._response):
-            super().__init__(socket.socket(fileno=socket.dup(attachment.fileno())))
+        attachment: Any = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+        with closing(attachment._response):  # The SDK offers no public way to the bare socket.
+            super().__init__(attachment._sock.dup())
             attachment._sock.close()
         self._client = client
         self._frame_left = 0
@@ -152,5 +151,5 @@ def blaming_docker(task: str) -> Iterator[None]:
 
 def _remove(container: Container) -> None:
     """It may be gone already, or on its way out, or the engine may be."""
-    with suppress(NotFound, APIError, OSError):
+    with suppress(APIError, OSError):
         container.remove(force=True)

@@ -45,7 +45,7 @@ class Limits:
 class WorkerLimits:
     call_seconds: float = 120.0  # For each call; loading the scheme is one.
     total_seconds: float = 3600.0  # For the sum of one worker's calls.
-    memory_bytes: int = 4 << 30  # Address space, of which the libraries take about 0.6 GiB.
+    memory_bytes: int = 4 << 30  # Address space, of which the libraries take about 0.4 GiB.
     processes: int = 16  # Threads, since a confined worker cannot fork.
     scratch_bytes: int = 256 << 20
 

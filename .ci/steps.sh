@@ -1,0 +1,62 @@
+# The steps of .ci/run. They use $checkout, and $work, a folder that is removed at the end.
+
+step() {
+    echo "== [${SECONDS}s] $*"
+    "$@"
+}
+
+install_system_packages() {
+    local packages=(bubblewrap debootstrap docker.io make)
+    command -v npm >/dev/null || packages+=(npm)
+    python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv)
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${packages[@]}" >/dev/null
+}
+
+# An engine of its own, which leaves the machine's network and any other engine alone.
+start_docker() {
+    dockerd --host "$DOCKER_HOST" --data-root "$work/docker" --exec-root "$work/run" --pidfile "$work/docker.pid" \
+        --bridge=none --iptables=false --ip-forward=false >"$work/docker.log" 2>&1 &
+    engine=$!
+    for _ in $(seq 60); do
+        docker version >/dev/null 2>&1 && return
+        sleep 1
+    done
+    cat "$work/docker.log"
+    return 1
+}
+
+# Built from Debian's packages, so that CI needs no image registry.
+make_base_image() {
+    debootstrap --variant=minbase --include=python3 bookworm "$work/base" >"$work/base.log" 2>&1 ||
+        { tail "$work/base.log"; return 1; }
+    tar -C "$work/base" --exclude='*.deb' -c . | docker import - "$AUTOMARK_BASE_IMAGE" >/dev/null
+}
+
+install_agent_programs() {
+    npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$work/node" \
+        @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358
+}
+
+# Through the source archive, so that a file missing from either package shows.
+check_wheel() (
+    .venv/bin/python -m build --outdir "$work/dist" >"$work/build.log" 2>&1 || { cat "$work/build.log"; exit 1; }
+    mkdir -p "$work/elsewhere/tests"
+    cp -r tests/conftest.py tests/sandbox "$work/elsewhere/tests"
+    cd "$work/elsewhere"
+    "$checkout/.venv/bin/python" -m venv venv
+    venv/bin/pip install --quiet --constraint "$checkout/constraints.txt" "$work"/dist/*.whl pytest
+    export AUTOMARK_CACHE=$PWD/.pytest_cache/automark
+    venv/bin/automark schemes
+    venv/bin/automark verify core:context.width=4
+    # Installed, our packages lie beside the private corpus, so the mounts differ from a checkout's.
+    venv/bin/python -m pytest -q --import-mode=importlib tests/sandbox/test_privacy.py
+)
+
+clean_up() {
+    [[ -z ${base_image:-} ]] || wait "$base_image" 2>/dev/null || true
+    [[ -z ${engine:-} ]] || { kill "$engine" && wait "$engine"; } || true
+    # The engine leaves its network namespace mounted.
+    findmnt --raw --noheadings --output TARGET | grep "^$work/" | sort -r | xargs -r umount || true
+    rm -rf --one-file-system "$work"
+}
