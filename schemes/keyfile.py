@@ -12,7 +12,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator
 
 from schemes.errors import BadInput
 from schemes.loading import document_of
@@ -51,7 +52,7 @@ class KeyFile(BaseModel):
         """The recorded scheme, if it is one that the file holds whole."""
         if self.definition is None:
             return None
-        return SchemeSpec(self.scheme or "recorded", {COMPONENT_FILE: json.dumps(self.definition).encode()})
+        return SchemeSpec(self.scheme or "recorded", {COMPONENT_FILE: yaml.safe_dump(self.definition).encode()})
 
     def mismatches(self, spec: SchemeSpec, tokenizer: str, vocabulary: Sequence[str]) -> list[str]:
         """A warning for each thing in use that differs, by content, from the one recorded."""
@@ -78,6 +79,11 @@ class KeyFile(BaseModel):
             file.write(self.model_dump_json(indent=2, exclude_none=True) + "\n")
             file.flush()
             os.fsync(descriptor)
+
+    @field_validator("key", mode="before")
+    @classmethod
+    def _from_digits(cls, key: Any) -> Any:
+        return str(key)  # So that `true`, or a number that some tool has rounded, is refused.
 
     @field_serializer("key")
     def _as_digits(self, key: int) -> str:
