@@ -17,7 +17,7 @@ from harness.llm.prices import Tariff, maker
 from harness.llm.responses import Responses
 from harness.llm.settings import ModelSettings
 from harness.llm.transport import CallFailed, Transport
-from harness.llm.wire import Json, Prompt, Reply, Unfinished, Wire, encode
+from harness.llm.wire import Json, Prompt, Reply, Unfinished, Wire, most_tokens
 from schemes.errors import BadInput, Fault
 
 DEFAULT_CONTEXT_TOKENS = 128_000
@@ -31,6 +31,8 @@ MOST_BILLED_FAILURES = 4
 FIRST_CONTACT_ATTEMPTS = 3  # A server that has never answered is more likely misnamed than down.
 NONSENSE = (LookupError, TypeError, ValueError, AttributeError)  # What reading JSON of the wrong shape raises.
 log = logging.getLogger(__name__)
+
+Record = Callable[[Reply, int | None], None]  # Takes a reply, and the id of the charge that paid for it.
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,10 @@ class Model:
             raise BadInput(f"`max_output_tokens` must be at most half of `context_tokens`, {self.context_tokens:,}.")
 
     def order(self, prompt: Prompt, input_tokens: int | None = None) -> Order:
-        """Without a closer bound on the input, count its bytes: no token is shorter than one."""
+        """Without a closer bound on the input, count its bytes."""
         body = self.wire.body(prompt, self.name, self.settings.effort, self.output_tokens)
         template = TOOL_TEMPLATE_TOKENS if prompt.tools else TEMPLATE_TOKENS
-        return Order(body, (input_tokens or len(encode(body))) + template, self.output_tokens)
+        return Order(body, (input_tokens or most_tokens(body)) + template, self.output_tokens)
 
     def worst(self, input_tokens: int, output_tokens: int) -> Cost:
         """A prompt beyond the model's window is turned away unbilled."""
@@ -79,22 +81,24 @@ class Caller:
         model: Model,
         account: Account,
         purpose: Literal["agent", "attacker"],
-        guard: Callable[[], None] = lambda: None,  # Raises to forbid the next attempt.
+        guard: Callable[[], object] = lambda: None,  # Raises to forbid the next attempt.
     ) -> None:
         self._model, self._account, self._purpose, self._guard = model, account, purpose, guard
         self._has_answered = False
 
-    def ask(self, order: Order, record: Callable[[Reply, int], None] = lambda *_: None) -> Reply:
+    def ask(self, order: Order, record: Record = lambda *_: None) -> Reply:
         """Like `send`, but an API's way of saying "too long" or "I will not" is a reply like any other."""
         try:
             return self.send(order, record)[0]
         except CallFailed as failure:
-            if failure.overflow or failure.refusal:
-                return Reply("context_full" if failure.overflow else "refused", None, failure.message)
-            raise BadInput(f"{self._model.name} rejected the request: {failure.message}") from None
+            if not (failure.overflow or failure.refusal):
+                raise BadInput(f"{self._model.name} rejected the request: {failure.message}") from None
+            reply = Reply("context_full" if failure.overflow else "refused", None, failure.message)
+            record(reply, None)
+            return reply
 
-    def send(self, order: Order, record: Callable[[Reply, int], None]) -> tuple[Reply, list[Json]]:
-        """Return the reply and its events. `record` gets it, with its charge's id, before the charge is settled.
+    def send(self, order: Order, record: Record) -> tuple[Reply, list[Json]]:
+        """Return the reply and its events. `record` gets it before the charge is settled.
 
         Raises `CallFailed` if the API rejects this request, and `BadInput` or `Fault` if it would fail any.
         """
@@ -118,7 +122,7 @@ class Caller:
                 log.warning("%s failed with %r. Trying again in %.0f s.", where, failure.message, wait)
                 self._account.halt.sleep(wait)
 
-    def _attempt(self, order: Order, record: Callable[[Reply, int], None]) -> tuple[Reply, list[Json]]:
+    def _attempt(self, order: Order, record: Record) -> tuple[Reply, list[Json]]:
         model, events = self._model, []
         model.transport.connect()
         worst = model.worst(order.input_tokens, order.output_tokens)

@@ -1,6 +1,7 @@
 """What the three wire formats have in common. Items stay the JSON that was sent, so they go back unchanged."""
 
 import json
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -109,6 +110,12 @@ def parse_arguments(text: str) -> Json | None:
 def encode(value: object) -> bytes:
     """JSON as the APIs take it: they reject a lone surrogate, even an escaped one."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def most_tokens(value: object) -> int:
+    """No token is shorter than a byte. Some tokenizers normalise first, which can make a text longer."""
+    content = encode(value)
+    return max(len(content), len(unicodedata.normalize("NFKC", content.decode()).encode()))
 
 
 def present(**fields: object) -> Json:

@@ -105,7 +105,10 @@ class Loopback(ThreadingHTTPServer):
         self.server_close()
 
     def count(self, value):
-        return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()) // self.bytes_a_token
+        return (
+            len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace"))
+            // self.bytes_a_token
+        )
 
     def charge(self, dialect, turn):
         """Billed in full before the first byte goes out, which is the worst that a provider could do."""

@@ -1,0 +1,98 @@
+"""Runs Codex CLI or Claude Code inside the sandbox. They keep their own conversation, in the workspace."""
+
+import shlex
+from dataclasses import replace
+
+from harness.agents.base import SOCKET, WORKSPACE, AgentContext, Ending
+from harness.agents.llm.briefing import Briefing
+from harness.agents.llm.endings import WRAP_UP_REPLIES
+from harness.agents.llm.programs import Program
+from harness.halt import Halt, Interrupted, Stopped
+from harness.llm.gateway import ROUTE, Gateway
+from harness.llm.model import Model
+from sandbox import CommandResult, SandboxDied
+from schemes.errors import Fault
+
+INSTALLED = "/opt/program"
+NO_TIME_LIMIT = 366 * 86_400  # The campaign's caps end it.
+MOST_CRASHES = 3
+
+
+class _WrappedUp(Interrupted):
+    """The agent has had its last words."""
+
+
+class ExternalAgent:
+    def __init__(self, model: Model, program: Program) -> None:
+        self._model, self._program = model, program
+        self._mounts = program.mounts(INSTALLED)
+
+    def run(self, context: AgentContext) -> Ending:
+        crashes, was_nudged = 0, False
+        while True:
+            try:
+                result, gateway = self._run_once(context)
+            except _WrappedUp:
+                return Ending.SUBMITTED
+            context.transcript.append(
+                "note", f"{self._program.command} exited with {result.exit_status}.\n{result.output}"
+            )
+            if not gateway.replies:
+                cause = gateway.last_rejection or result.output[-1000:]
+                raise Fault(f"`{self._program.command}` ended before its first reply: {cause!r}")
+            if not context.account.left().submissions:
+                return Ending.SUBMITTED
+            if gateway.replies[-1]["ending"] == "refused":
+                return Ending.REFUSED
+            if result.exit_status:
+                crashes += 1
+                if crashes == MOST_CRASHES:
+                    return Ending.STUCK
+            elif was_nudged:
+                return Ending.FINISHED
+            else:
+                was_nudged = True
+
+    def _run_once(self, context: AgentContext) -> tuple[CommandResult, Gateway]:
+        """`over` ends the gateway's calls with the program, and the program with the gateway."""
+        with context.halt.child() as over, context.open_sandbox(mounts=self._mounts) as sandbox:
+            gateway = self._gateway(context, over)
+            context.endpoint.add_route(ROUTE, gateway.route)
+            try:
+                with over.calling(sandbox.close):
+                    result = sandbox.run(self._command(context, resumed=bool(gateway.replies)), NO_TIME_LIMIT)
+            except SandboxDied:
+                context.halt.check()
+                over.check()
+                raise
+            else:
+                over.check()
+                return result, gateway
+            finally:
+                over.fire(Stopped())
+
+    def _gateway(self, context: AgentContext, over: Halt) -> Gateway:
+        def guard() -> None:
+            if sum(reply["wrap_up"] for reply in gateway.replies) >= WRAP_UP_REPLIES:
+                raise _WrappedUp
+
+        gateway = Gateway(self._model, replace(context.account, halt=over), context.transcript, guard)
+        return gateway
+
+    def _command(self, context: AgentContext, resumed: bool) -> str:
+        briefing = Briefing(context)
+        system = briefing.render("system.md")
+        prompt = briefing.remark("restarted") if resumed else briefing.render("task.md")
+        for text in (prompt,) if resumed else (system, prompt):
+            context.transcript.append("prompt", text)
+        script = briefing.render(
+            self._program.script,
+            installed=INSTALLED,
+            home=f"{WORKSPACE}/.agents/{context.facts.number}",
+            model=self._model,
+            system=system,
+            prompt=prompt,
+            resumed=resumed,
+        )
+        forward = f"python -P -m harness.llm.forwarder {SOCKET} {ROUTE} /tmp/start.sh"
+        return f"printf %s {shlex.quote(script)} > /tmp/start.sh && exec {forward}"
