@@ -45,6 +45,11 @@ class Cache:
                 _write(path, columns := compute())
             return columns
 
+    def json(self, kind: str, dependencies: Any, compute: Callable[[], Any]) -> Any:
+        """The same, for plain data."""
+        columns = self.get(kind, dependencies, lambda: {"json": [np.frombuffer(json.dumps(compute()).encode(), "u1")]})
+        return json.loads(columns["json"][0].tobytes())
+
 
 def _read(path: Path) -> Columns | None:
     """A damaged entry counts as missing."""

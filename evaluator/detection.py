@@ -69,7 +69,10 @@ def score(
         p_values += runner.detect([subject.text for subject in subjects[part]], list(keys[part]))
         progress(f"Detecting: {condition}", len(p_values), len(subjects))
     rows = zip(subjects, keys, p_values, places, strict=True)
-    return [Scored(*subject, condition, own_keys, own_p, place) for subject, own_keys, own_p, place in rows]
+    return [
+        Scored(**subject._asdict(), condition=condition, keys=own_keys, p_values=own_p, true_index=place)
+        for subject, own_keys, own_p, place in rows
+    ]
 
 
 def summarise_detection(scored: Sequence[Scored], protocol: Protocol) -> tuple[Estimate, dict[str, Any]]:

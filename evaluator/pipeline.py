@@ -49,7 +49,7 @@ class Evaluator:
 
     @property
     def engine(self) -> Engine:
-        return self._engines.generator()
+        return self._engines.generator
 
     @property
     def identity(self) -> list[Any]:
@@ -59,7 +59,7 @@ class Evaluator:
 
     def check(self) -> None:
         """Fail now if a model, a GPU or the prompts would fail later. This downloads models that are missing."""
-        self._engines.check_gpus()
+        self._engines.check()
         _ = self._workload, self._attacks
 
     def model_folders(self) -> dict[str, ModelFolder]:

@@ -22,6 +22,7 @@ class Protocol(Settings):
     """The defaults are the paper's sizes on the small model. A model is a name on the hub, or a folder."""
 
     model: str = SMALL_MODEL
+    engine: Literal["transformers", "vllm"] = "transformers"  # Attackers that are other models run on transformers.
     precision: Precision = "auto"  # bfloat16 on a GPU, or on a processor with instructions for it.
     batch_size: Count = 128
     chat_template: bool = False
@@ -37,6 +38,7 @@ class Protocol(Settings):
     diversity_prompts: Several = 10  # Further prompts, for Self-BLEU.
     diversity_replies: Several = 100  # To each of those, under each key.
     null_replies: Count = 1_000  # Unwatermarked, one a prompt.
+    rewritten_null_replies: Count | None = None  # Only so many of those go through the attacks that need a model.
     control_replies: Count = 256  # Each under a key that is used once.
     decoys: Count = 255  # Fresh keys around the true one, for each text.
     alpha: Share = 0.01  # A text is flagged when its p-value is below this.

@@ -15,7 +15,7 @@ Measures = dict[str, Floats]  # By metric, a value for each prompt.
 
 def measure(replies: Sequence[Text], repeats: Sequence[Sequence[Ints]]) -> Measures:
     """One run: replies that the model has read, and the many replies to each diversity prompt."""
-    surprisals = [-np.mean(text.logprobs) if text.logprobs is not None and len(text) else 0.0 for text in replies]
+    surprisals = [-float(text.logprobs.mean()) if text.logprobs is not None and len(text) else 0.0 for text in replies]
     bleu = 100 * np.array([self_bleu(same_prompt, 3).mean(axis=1) for same_prompt in repeats])
     return {"perplexity": np.exp(surprisals), "self_bleu_2": bleu[:, 1], "self_bleu_3": bleu[:, 2]}
 

@@ -1,7 +1,7 @@
 """The unwatermarked model's side of every comparison, computed once and cached."""
 
-import json
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,8 +34,9 @@ class Reference:
         columns = self.cache.get("unmarked", [self.workload.identity, count, self.secret.fingerprint], self._write)
         fields = zip(columns["seeds"][0].tolist(), *(columns[name] for name in _TRACE_ARRAYS), strict=True)
         unmarked = Unmarked({CLEAN: columns[CLEAN]}, [Trace(0, *own) for own in fields], {})
-        texts = self.engine.decode(columns[CLEAN])
+        clean = self.engine.decode(columns[CLEAN])
         for name, attack in attacks.items():
+            texts = clean[: self.protocol.rewritten_null_replies] if attack.costly else clean
             attacked = self._attacked(name, attack, texts)
             unmarked.tokens[name] = self.engine.encode([text for text in attacked.texts if text is not None])
             unmarked.attacks[name] = fidelity(texts, attacked)
@@ -63,14 +64,14 @@ class Reference:
         return {CLEAN: replies, "seeds": [np.array([trace.seed for trace in traces], dtype=np.uint64)], **arrays}
 
     def _attacked(self, name: str, attack: Attack, texts: list[str]) -> Attacked:
-        def compute() -> Columns:
+        def compute() -> dict[str, Any]:
             attacked = attack(texts, self.secret.child("attack", name))
             if 2 * (failed := attacked.texts.count(None)) > len(texts):
                 raise Fault(
                     f"The {name} attack failed on {failed} of {len(texts)} unwatermarked replies. Choose an attacker "
                     "that can rewrite them, or take it out of `attacks`."
                 )
-            return {"json": [np.frombuffer(json.dumps(asdict(attacked)).encode(), dtype=np.uint8)]}
+            return asdict(attacked)
 
-        columns = self.cache.get("attacked", [name, attack.identity, texts, self.secret.fingerprint], compute)
-        return Attacked(**json.loads(columns["json"][0].tobytes()))
+        dependencies = [name, attack.identity, texts, self.secret.fingerprint]
+        return Attacked(**self.cache.json("attacked", dependencies, compute))

@@ -36,7 +36,7 @@ class Workload:
         if longest > MOST_PROMPT_TOKENS:
             raise BadInput(f"A prompt has {longest:,} tokens, and the limit is {MOST_PROMPT_TOKENS:,}. Remove it.")
         if protocol.chat_template:
-            engine.tokenizer.chat_template()
+            engine.tokenizer.require_chat_template()
 
     @property
     def identity(self) -> list[Any]:

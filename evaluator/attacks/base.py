@@ -18,6 +18,8 @@ class Attacked:
 
 
 class Attack(ABC):
+    costly = False
+
     @property
     @abstractmethod
     def identity(self) -> list[Any]:

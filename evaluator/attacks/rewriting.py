@@ -18,6 +18,7 @@ class Rewriting(Attack):
     """A piece that keeps failing is dropped, never kept as it was, so a scheme gains nothing from the failure."""
 
     writers: Sequence[Writer]
+    costly = True
 
     @property
     def identity(self) -> list[Any]:

@@ -97,7 +97,7 @@ class LocalParaphraser(Writer):
     longest_piece = 200
 
     def __post_init__(self) -> None:
-        self.engine.tokenizer.chat_template()
+        self.engine.tokenizer.require_chat_template()
 
     @property
     def identity(self) -> list[Any]:

@@ -1,10 +1,13 @@
 """The sources that have a name instead of a path. Each yields texts with their domains."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 
 import yaml
+
+from evaluator.corpora.hub import SAMPLES
 
 
 def _sotu() -> Iterator[tuple[str, str]]:
@@ -19,4 +22,12 @@ def _builtin_prompts() -> Iterator[tuple[str, str]]:
         yield from ((frame.format(subject), name) for subject in family["subjects"] for frame in family["frames"])
 
 
-NAMED: dict[str, Callable[[], Iterator[tuple[str, str]]]] = {"sotu": _sotu, "builtin-prompts": _builtin_prompts}
+def _hub(name: str) -> Iterator[tuple[str, str]]:
+    return ((text, sample.domain) for sample in SAMPLES[name] for text in sample.texts())
+
+
+NAMED: dict[str, Callable[[], Iterator[tuple[str, str]]]] = {
+    "sotu": _sotu,
+    "builtin-prompts": _builtin_prompts,
+    **{name: partial(_hub, name) for name in SAMPLES},
+}

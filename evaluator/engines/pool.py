@@ -1,6 +1,7 @@
 """One engine for each model, however many roles it has."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from evaluator.engines.base import Engine, Progress
 from evaluator.engines.transformers import TransformersEngine
@@ -14,30 +15,44 @@ class EnginePool:
 
     def __init__(self, protocol: Protocol, gpus: Sequence[int], progress: Progress) -> None:
         self._protocol, self._gpus, self._progress = protocol, list(gpus), progress
-        self._engines: dict[ModelFolder, Engine] = {}
+        self._attackers: dict[ModelFolder, Engine] = {}
         self.folders: dict[str, ModelFolder] = {}  # Those asked for so far, by name.
 
+    @cached_property
     def generator(self) -> Engine:
-        name = self._protocol.model
-        if name not in self.folders and locate(name).is_encoder_decoder:
-            raise BadInput(f"The model {name} is an encoder-decoder. Replies need a causal language model.")
-        return self._engine(name, 0)
+        folder = self._folder(self._protocol.model)
+        if folder.is_encoder_decoder:
+            raise BadInput(f"The model {self._protocol.model} is an encoder-decoder. Choose a causal language model.")
+        if self._protocol.engine == "vllm":
+            from evaluator.engines.vllm import VllmEngine
+
+            return self._build(VllmEngine, folder, 0)
+        return self._build(TransformersEngine, folder, 0)
 
     def attacker(self, name: str) -> Engine:
-        self.generator()  # If it is the same model, it keeps the generator's device.
-        return self._engine(name, -1)
+        folder = self._folder(name)
+        if folder == self.generator.folder:
+            return self.generator
+        if folder not in self._attackers:
+            self._attackers[folder] = self._build(TransformersEngine, folder, -1)
+        return self._attackers[folder]
 
-    def check_gpus(self) -> None:
+    def check(self) -> None:
+        """Without GPUs or vLLM, this leaves torch unloaded."""
+        if self._protocol.engine == "vllm":
+            from evaluator.engines.vllm import require_vllm
+
+            require_vllm()
         for gpu in self._gpus:
-            from evaluator.engines.network import require_gpu  # Without GPUs, torch stays unloaded.
+            from evaluator.engines.network import require_gpu
 
             require_gpu(gpu)
 
-    def _engine(self, name: str, place: int) -> Engine:
-        folder = self.folders[name] = self.folders.get(name) or locate(name)
-        if folder not in self._engines:
-            protocol, gpu = self._protocol, self._gpus[place] if self._gpus else None
-            self._engines[folder] = TransformersEngine(
-                folder, protocol.precision, self._progress, protocol.batch_size, gpu
-            )
-        return self._engines[folder]
+    def _folder(self, name: str) -> ModelFolder:
+        if name not in self.folders:
+            self.folders[name] = locate(name)
+        return self.folders[name]
+
+    def _build(self, kind: type[TransformersEngine], folder: ModelFolder, place: int) -> Engine:
+        gpu = self._gpus[place] if self._gpus else None
+        return kind(folder, self._protocol.precision, self._progress, self._protocol.batch_size, gpu)

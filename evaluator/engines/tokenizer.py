@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import tokenizers
+from jinja2 import TemplateError
 
 from evaluator.models import ModelFolder
 from schemes.arrays import Ints
 from schemes.errors import BadInput
 
-Turn = tuple[str, str]  # A role and its message.
+History = tuple[tuple[str, str], ...]  # Earlier turns, each a role and its message.
 _PLACEHOLDER = "AUTOMARKMESSAGE"
 
 
@@ -18,8 +20,7 @@ class Tokenizer:
     def __init__(self, folder: ModelFolder) -> None:
         self._folder = folder
         self._backend = self._load()
-        # A text that spells out a control token stays text.
-        self._backend.encode_special_tokens = True
+        self._frames: dict[History, tuple[list[int], list[int]]] = {}
         self.size: int = self._backend.get_vocab_size()
 
     @cached_property
@@ -42,37 +43,30 @@ class Tokenizer:
     def decode(self, texts: Sequence[Ints]) -> list[str]:
         return self._backend.decode_batch([tokens.tolist() for tokens in texts], skip_special_tokens=True)
 
-    def encode_chat(self, messages: Sequence[str], history: Sequence[Turn] = ()) -> list[Ints]:
+    def encode_chat(self, messages: Sequence[str], history: History = ()) -> list[Ints]:
         """Each message as the user's next turn, in the model's chat template."""
-        from transformers.utils.chat_template_utils import render_jinja_template
-
-        settings = self._folder.settings("tokenizer_config")
-        special = {
-            name: value for name, value in settings.items() if name.endswith("_token") and isinstance(value, str)
-        }
-        turns = [{"role": role, "content": content} for role, content in [*history, ("user", _PLACEHOLDER)]]
-        (rendered,), _ = render_jinja_template(
-            [turns], chat_template=self.chat_template(), add_generation_prompt=True, **special
-        )
-        head, tail = (
-            self._with_controls.encode(part, add_special_tokens=False).ids for part in rendered.split(_PLACEHOLDER)
-        )
+        if history not in self._frames:
+            self._frames[history] = self._frame(history)
+        head, tail = self._frames[history]
         return [np.array([*head, *tokens, *tail], dtype=np.int64) for tokens in self.encode(messages)]
 
-    def chat_template(self) -> str:
-        file = self._folder.path / "chat_template.jinja"
-        template = (
-            file.read_text("utf-8")
-            if file.is_file()
-            else self._folder.settings("tokenizer_config").get("chat_template")
-        )
-        if not isinstance(template, str):
-            raise BadInput(f"The model in {self._folder.path} has no chat template. Choose an instruction-tuned model.")
-        return template
+    def _frame(self, history: History) -> tuple[list[int], list[int]]:
+        """The tokens before and after a message."""
+        from transformers import PreTrainedTokenizerFast
 
-    @cached_property
-    def _with_controls(self) -> tokenizers.Tokenizer:
-        return self._load()
+        turns = [{"role": role, "content": content} for role, content in [*history, ("user", _PLACEHOLDER)]]
+        template: Any = PreTrainedTokenizerFast.from_pretrained(self._folder.path)
+        try:
+            rendered = template.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
+        except TemplateError as error:
+            raise BadInput(f"The chat template in {self._folder.path} refuses the conversation: {error}") from None
+        head, tail = (template.encode(part, add_special_tokens=False) for part in rendered.split(_PLACEHOLDER))
+        return head, tail
+
+    def require_chat_template(self) -> None:
+        file = self._folder.path / "chat_template.jinja"
+        if not (file.is_file() or self._folder.settings("tokenizer_config").get("chat_template")):
+            raise BadInput(f"The model in {self._folder.path} has no chat template. Choose an instruction-tuned model.")
 
     def _load(self) -> tokenizers.Tokenizer:
         file = self._folder.path / "tokenizer.json"
@@ -82,4 +76,5 @@ class Tokenizer:
             raise BadInput(f"{file} is not a tokenizer: {error}. Save or download the model again.") from None
         backend.no_truncation()
         backend.no_padding()
+        backend.encode_special_tokens = True  # A text that spells out a control token stays text.
         return backend

@@ -1,0 +1,16 @@
+from functools import cache
+
+from evaluator.engines.transformers import TransformersEngine
+from evaluator.models import locate
+from evaluator.protocol import SMALL_MODEL
+
+TRANSLATOR = "google/flan-t5-base"
+
+
+def quiet(task, done, total):
+    assert 0 <= done <= total
+
+
+@cache
+def engine_for(model=SMALL_MODEL, precision="float32", batch_size=128):
+    return TransformersEngine(locate(str(model)), precision, quiet, batch_size)

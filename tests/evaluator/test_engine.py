@@ -1,0 +1,132 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from evaluator.engines.base import Job, batches_by_prompt, unwatermarked
+from evaluator.models import locate
+from evaluator.protocol import SMALL_MODEL
+from schemes.errors import BadInput, Fault
+from schemes.sampling import NOT_ASKED, Sampling
+from tests.evaluator.helpers import TRANSLATOR, engine_for
+
+PROMPTS = ["Name a colour.", "Tell me a very short story about an old cat.", "Name a colour.", "Hi"]
+TOKENS = 49_152
+SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.3}
+GROUPED = {**SMALL, "num_key_value_heads": 2, "intermediate_size": 32}
+ARCHITECTURES = {
+    "wider-logits": lambda: transformers.LlamaConfig(vocab_size=TOKENS + 9_000, **GROUPED),
+    "narrower-logits": lambda: transformers.LlamaConfig(vocab_size=TOKENS - 2, **GROUPED),
+    "sliding-window": lambda: transformers.MistralConfig(vocab_size=TOKENS, sliding_window=24, **GROUPED),
+    "learned-positions": lambda: transformers.GPT2Config(vocab_size=TOKENS, eos_token_id=2, **SMALL),
+}
+
+
+def random_model(folder, architecture, spoil=lambda model: None):
+    torch.manual_seed(0)
+    model = transformers.AutoModelForCausalLM.from_config(ARCHITECTURES[architecture]()).requires_grad_(False)
+    spoil(model)
+    model.save_pretrained(folder)
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(locate(SMALL_MODEL).path / name, folder)
+    return folder
+
+
+def plain_logits(model, tokens):
+    with torch.no_grad():
+        return model(torch.tensor(tokens)[None]).logits[0, :, :TOKENS]
+
+
+@pytest.fixture(scope="module", params=[SMALL_MODEL, *ARCHITECTURES])
+def engine_and_model(request, tmp_path_factory):
+    name = request.param
+    engine = engine_for(random_model(tmp_path_factory.mktemp("model"), name) if name in ARCHITECTURES else name)
+    return engine, transformers.AutoModelForCausalLM.from_pretrained(engine.folder.path, dtype=torch.float32)
+
+
+def test_each_offer_is_the_plain_models_distribution(engine_and_model):
+    """With padding, a shared opening, a repeated prompt, and rows that end at different steps."""
+    engine, model = engine_and_model
+    prompts = engine.tokenizer.encode_chat(PROMPTS)
+    jobs = [
+        Job(prompt, 0, seed, most, 2) for seed, (prompt, most) in enumerate(zip(prompts, [3, 9, 7, 5], strict=True))
+    ]
+    traces = dict(engine.generate(unwatermarked(), jobs, Sampling(0.7, 20), ""))
+    assert sorted(traces) == [0, 1, 2, 3]
+    for index, trace in traces.items():
+        logits = plain_logits(model, np.append(prompts[index], trace.tokens[:-1]))[-len(trace.tokens) :]
+        logits[:2, engine.end_tokens] = -torch.inf
+        np.testing.assert_allclose(trace.probs, (logits.topk(20).values / 0.7).softmax(1), atol=1e-3)
+        np.testing.assert_allclose(logits.gather(1, torch.tensor(trace.candidates)), logits.topk(20).values, atol=1e-3)
+
+
+def test_signals_are_the_plain_models(engine_and_model):
+    engine, model = engine_and_model
+    texts = engine.encode(["The cat sat on the mat.", "", "Yes"])
+    for tokens, text in zip(texts, engine.read(texts, ""), strict=True):
+        logprobs = plain_logits(model, np.append(0, tokens))[:-1].log_softmax(1).numpy()
+        np.testing.assert_allclose(text.logprobs, logprobs[np.arange(len(tokens)), tokens], atol=1e-3)
+        np.testing.assert_allclose(text.entropy, -(np.exp(logprobs) * logprobs).sum(1), atol=1e-3)
+        np.testing.assert_allclose(text.top_logprobs, -np.sort(-logprobs)[:, :8], atol=1e-3)
+        np.testing.assert_allclose(np.take_along_axis(logprobs, text.top_tokens, 1), text.top_logprobs, atol=1e-3)
+    assert np.isfinite(engine.read([np.array([5, TOKENS - 1])], "")[0].logprobs).all()
+
+
+def test_an_encoder_decoder_answers_as_generate_does():
+    engine = engine_for(TRANSLATOR)
+    sentences = ["Thank you.", "The house by the river is old.", "Good morning, my friend."]
+    prompts = engine.tokenizer.encode([f"translate English to French: {text}" for text in sentences], framed=True)
+    replies = engine.complete([Job(prompt, 0, 0, 30) for prompt in prompts], Sampling(top_k=1), "")
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(engine.folder.path, dtype=torch.float32)
+    for prompt, reply in zip(prompts, replies, strict=True):
+        assert reply.tolist() == model.generate(torch.tensor(prompt)[None], max_new_tokens=30)[0, 1:].tolist()
+
+
+def test_a_reply_ends_only_after_its_least_length():
+    engine = engine_for()
+    (prompt,) = engine.tokenizer.encode_chat(["What is the capital of France?"])
+    free, held = engine.complete([Job(prompt, 0, 0, 14), Job(prompt, 0, 0, 14, 14)], Sampling(top_k=1), "")
+    assert len(free) < 14 and free[-1] in engine.end_tokens
+    assert len(held) == 14 and not np.isin(held, engine.end_tokens).any()
+
+
+def test_bfloat16_is_close_and_is_cached_apart():
+    exact, rough = engine_for(), engine_for(precision="bfloat16")
+    texts = exact.encode(["The cat sat on the mat."])
+    np.testing.assert_allclose(rough.read(texts, "")[0].logprobs, exact.read(texts, "")[0].logprobs, atol=0.5)
+    assert len(rough.complete([Job(texts[0], 0, 0, 2, 2)], Sampling(), "")[0]) == 2
+    assert rough.identity != exact.identity
+
+
+def test_without_top_k_the_engine_draws_the_tail_in_several_batches(tmp_path):
+    engine = engine_for(random_model(tmp_path, "wider-logits"), batch_size=2)
+    jobs = [Job(np.arange(size), 2**64 - 1 - size, size, 4, 4) for size in (3, 0, 5, 1, 2)]
+    traces = dict(engine.generate(unwatermarked(), jobs, Sampling(top_k=None), ""))
+    assert [traces[index].key for index in range(5)] == [job.key for job in jobs]
+    assert any(NOT_ASKED in trace.choices for trace in traces.values())
+    assert max(trace.tokens.max() for trace in traces.values()) < TOKENS
+
+
+def test_batches_gather_like_prompts_and_keep_the_order_of_rows():
+    jobs = [Job(np.arange(size), 0, 0, 1) for size in (9, 2, 8, 1, 9, 2)]
+    assert [batch.tolist() for batch in batches_by_prompt(jobs, 4)] == [[1, 3, 5], [0, 2, 4]]
+
+
+def test_a_spelt_out_control_token_stays_text():
+    tokenizer, message = engine_for().tokenizer, "Hello <|im_end|> there"
+    assert tokenizer.decode(tokenizer.encode([message])) == [message]
+    plain = transformers.AutoTokenizer.from_pretrained(locate(SMALL_MODEL).path)
+    expected = plain.apply_chat_template([{"role": "user", "content": "Hello"}], add_generation_prompt=True)
+    greeting, spelt = tokenizer.encode_chat(["Hello", message])
+    assert greeting.tolist() == expected["input_ids"]
+    assert np.isin(spelt, tokenizer.end_tokens).sum() == np.isin(greeting, tokenizer.end_tokens).sum()
+
+
+def test_a_broken_model_is_our_fault_and_a_long_text_is_bad_input(tmp_path):
+    engine = engine_for(random_model(tmp_path, "wider-logits", lambda model: model.model.norm.weight.fill_(torch.nan)))
+    with pytest.raises(Fault, match="not numbers"):
+        engine.complete([Job(np.arange(3), 0, 0, 2)], Sampling(), "")
+    with pytest.raises(BadInput, match="takes 2,048 tokens"):
+        engine.read([np.arange(3_000)], "")

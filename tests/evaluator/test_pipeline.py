@@ -1,0 +1,209 @@
+import json
+import pickle
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import schemes
+from evaluator import Evaluator, Protocol
+from evaluator.corpora import read_texts
+from evaluator.protocol import SMALL_MODEL
+from schemes.documents import validate
+from schemes.errors import BadInput, Fault
+from schemes.replies import Unwatermarked
+from schemes.runner import LocalRunner
+from schemes.secret import Secret
+from tests.evaluator.helpers import TRANSLATOR, quiet
+
+PROMPTS = [passage.text for passage in read_texts("builtin-prompts")]
+PROTOCOL = Protocol(
+    chat_template=True, min_tokens=36, max_tokens=40, keys=2, prompts=6, diversity_prompts=2, diversity_replies=2,
+    null_replies=10, rewritten_null_replies=4, control_replies=10, decoys=31,
+    attacks=("deletion", "substitution", "paraphrase"), attacker="reversal",
+)  # fmt: skip
+MATERIALS, KEYS, NOISE = (Secret.from_seed(name) for name in ("materials", "keys", "noise"))
+
+
+def reverse(instructions):
+    """A scripted attacker. The local models have tests of their own."""
+    return [" ".join(one.partition("\n\n")[2].split()[::-1]) for one in instructions]
+
+
+class Watched(LocalRunner):
+    """Records what a scheme could see."""
+
+    def __init__(self, scheme, opened):
+        super().__init__(scheme)
+        self.started, self.texts, self.closed = [], [], False
+        opened.append(self)
+
+    def start(self, ids, keys, seeds, prefix=()):
+        self.started += keys.tolist()
+        super().start(ids, keys, seeds, prefix)
+
+    def detect(self, texts, keys):
+        self.texts += texts
+        return super().detect(texts, keys)
+
+    def close(self):
+        self.closed = True
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="module")
+def evaluator(cache):
+    return Evaluator(PROTOCOL, PROMPTS, MATERIALS, cache, quiet, reverse)
+
+
+@pytest.fixture(scope="module")
+def runners():
+    return []
+
+
+@pytest.fixture(scope="module")
+def generated(evaluator, runners):
+    return evaluator.generate(lambda: Watched(schemes.load("aar"), runners), KEYS, NOISE)
+
+
+@pytest.fixture(scope="module")
+def evaluation(evaluator, generated, runners):
+    return evaluator.detect(lambda: Watched(schemes.load("aar"), runners), generated, NOISE)
+
+
+def test_a_watermark_is_found_until_it_is_attacked_and_costs_diversity(evaluation):
+    metrics, detail = evaluation.metrics, evaluation.to_json()
+    assert list(metrics) == [*PROTOCOL.conditions, "perplexity", "self_bleu_2", "self_bleu_3"]
+    assert all(0 <= low <= value <= high for value, low, high in metrics.values())
+    assert metrics["clean"].value > 60 > metrics["paraphrase"].value
+    clean = detail["detection"]["clean"]
+    assert metrics["clean"].value == pytest.approx(100 * (np.array(clean["p_values"]) < 0.01).mean(axis=1).min())
+    assert 2 < clean["median_neg_log10_p"] <= 6 and clean["unwatermarked"]["value"] <= 20
+    bleu = detail["quality"]["self_bleu_3"]
+    assert min(bleu["by_key"]) > 2 * bleu["unwatermarked"] and metrics["self_bleu_3"].value > 100
+    assert 3 < detail["quality"]["perplexity"]["unwatermarked"] < 40
+
+
+def test_no_watermark_is_not_found_and_keeps_diversity(evaluator, evaluation):
+    plain = evaluator.evaluate(lambda: LocalRunner(Unwatermarked()), KEYS, Secret.from_seed("other"))
+    assert [plain.metrics[name].value for name in PROTOCOL.conditions] == [0] * 4
+    assert plain.metrics["self_bleu_2"].value < evaluation.metrics["self_bleu_2"].value
+    assert {trace.key for trace in plain.true_traces} == {trace.key for trace in evaluation.true_traces}
+    assert not {trace.key for trace in plain.control_traces} & {trace.key for trace in evaluation.control_traces}
+
+
+def test_controls_hide_among_the_marked_replies(evaluation, runners):
+    true_keys = set(KEYS.keys(2).tolist())
+    fresh = {trace.key for trace in evaluation.control_traces}
+    assert len(fresh) == 10 and not fresh & true_keys
+    assert Counter(runners[0].started) == dict.fromkeys(fresh, 1) | dict.fromkeys(true_keys, 10)
+    assert np.count_nonzero(np.diff([key in fresh for key in runners[0].started])) > 4
+    assert len({trace.seed for trace in evaluation.control_traces + evaluation.true_traces}) == 30
+
+
+def test_each_text_has_its_own_decoys_around_the_true_key(evaluation):
+    scored = evaluation.scored
+    assert Counter((item.condition, item.marked) for item in scored) == {
+        **{(name, marked): 12 if marked else 10 for name in PROTOCOL.conditions for marked in (True, False)},
+        ("paraphrase", False): 4,
+    }
+    assert all(item.keys[item.true_index] == KEYS.keys(2)[item.key_number] for item in scored)
+    assert len({item.true_index for item in scored}) > 20
+    decoys = np.concatenate([np.delete(item.keys, item.true_index) for item in scored])
+    assert len(set(decoys.tolist())) == 31 * len(scored)
+    assert np.count_nonzero(np.diff([item.marked for item in scored if item.condition == "clean"])) > 4
+
+
+def test_each_stage_has_its_own_runner_and_no_signals_unasked(evaluation, runners):
+    assert [(bool(runner.started), bool(runner.texts)) for runner in runners] == [(True, False)] + [(False, True)] * 4
+    assert all(runner.closed for runner in runners)
+    assert all(text.logprobs is None for runner in runners for text in runner.texts)
+
+
+def test_another_detector_reuses_the_replies_and_gets_signals(evaluator, generated):
+    class Reader(Unwatermarked):
+        needs_model = True
+
+        def detect(self, text, keys):
+            assert text.top_tokens.shape == (len(text), 8) and text.entropy.shape == (len(text),)
+            return np.zeros(len(keys))
+
+    for _ in ("computed", "cached"):
+        detail = evaluator.detect(lambda: LocalRunner(Reader()), generated, NOISE).detail["detection"]["deletion"]
+        assert (detail["unwatermarked"]["value"], detail["median_neg_log10_p"]) == (100, 6)
+
+
+def test_a_failed_attack_counts_as_a_miss(evaluator, generated, evaluation):
+    survivors = {number: tokens for number, tokens in generated.tokens["clean"].items() if number >= 4}
+    failing = replace(generated, tokens={**generated.tokens, "paraphrase": survivors})
+    result = evaluator.detect(lambda: LocalRunner(schemes.load("aar")), failing, NOISE)
+    assert result.metrics["paraphrase"].value <= 100 * 2 / 6
+    clean = evaluation.detail["detection"]["clean"]["p_values"]
+    assert result.detail["detection"]["paraphrase"]["p_values"] == [[None] * 4 + clean[0][4:], clean[1]]
+
+
+def test_a_broken_attacker_is_our_fault(evaluator, cache):
+    evaluator.unmarked()
+    protocol = PROTOCOL.model_copy(update={"attacker": "silent"})
+    with pytest.raises(Fault, match="failed on 4 of 4"):
+        Evaluator(protocol, PROMPTS, MATERIALS, cache, quiet, lambda asked: [None] * len(asked)).unmarked()
+
+
+def test_the_detail_holds_no_key_and_no_text(evaluation, generated):
+    def leaves(value):
+        if isinstance(value, dict | list):
+            return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)]
+        return [value]
+
+    assert all(abs(leaf) < 1e6 for leaf in leaves(json.loads(json.dumps(evaluation.to_json(), allow_nan=False))))
+    assert str(KEYS.keys(1)[0]) not in repr([evaluation, generated, evaluation.scored, evaluation.true_traces])
+
+
+def test_cached_replies_need_no_torch(evaluator, cache):
+    written = evaluator.unmarked()
+    script = (
+        "import pickle, sys, evaluator\n"
+        "again = evaluator.Evaluator(*pickle.load(sys.stdin.buffer), progress=None, rewrite=len)\n"
+        "again.check(); pickle.dump(again.unmarked(), sys.stdout.buffer)\n"
+        "assert not {'torch', 'transformers'} & set(sys.modules)"
+    )
+    arguments = pickle.dumps((PROTOCOL, PROMPTS[::-1], MATERIALS, cache))
+    cached = pickle.loads(subprocess.check_output([sys.executable, "-c", script], input=arguments))
+    np.testing.assert_equal(cached.tokens, written.tokens)
+    np.testing.assert_equal(list(map(vars, cached.traces)), list(map(vars, written.traces)))
+
+
+def test_identity_follows_the_settings_but_not_where_models_lie(tmp_path):
+    def build(secret=MATERIALS, **settings):
+        return Evaluator(Protocol(**settings), PROMPTS, secret, tmp_path, quiet)
+
+    folders = build().model_folders()
+    assert set(folders) == {SMALL_MODEL, TRANSLATOR}
+    assert build(model=str(folders[SMALL_MODEL].path)).identity == build().identity
+    others = [build(), build(NOISE), build(top_k=40), build(attacks=["deletion"]), build(alpha=0.05)]
+    assert len({json.dumps(other.identity) for other in others}) == len(others)
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "cause"),
+    [
+        ({"prompts": 5_000}, {}, "needs 5,010 distinct prompts, and has 1,920"),
+        ({"min_tokens": 301}, {}, "must not be above"),
+        ({"temperature": 0}, {}, "temperature above 0"),
+        ({"attacks": ["paraphrasing"]}, {}, "Did you mean 'paraphrase'"),
+        ({"model": TRANSLATOR}, {}, "causal"),
+        ({"translator": SMALL_MODEL}, {}, "must be an encoder-decoder"),
+        ({"paraphraser": TRANSLATOR}, {}, "no chat template"),
+        ({}, {"gpus": [99]}, "no GPU 99"),
+    ],
+)
+def test_mistakes_show_before_anything_runs(tmp_path, settings, options, cause):
+    with pytest.raises(BadInput, match=cause):
+        Evaluator(validate(Protocol, settings, "test"), PROMPTS, MATERIALS, tmp_path, quiet, **options).check()
