@@ -1,0 +1,162 @@
+import gzip
+import json
+import math
+import subprocess
+import sys
+import tracemalloc
+
+import pytest
+
+from harness.deployment import Deployment
+from harness.deployment.detection import find_marks
+from harness.deployment.sources import MOST_BYTES, read_sources
+from schemes.keyfile import read_key_file
+from tests.harness.deployment.terminal import UNMARKED, automark, marked_text
+
+KEY = 11122233344455566677
+
+
+@pytest.fixture(scope="module")
+def marked():
+    return marked_text("core", KEY)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "key").write_text(f"{KEY}\n")
+    return tmp_path
+
+
+def detect(*arguments, scheme="core", stdin=""):
+    result = automark("detect", "--key-file", "key", "--scheme", scheme, *arguments, stdin=stdin.encode())
+    assert str(KEY) not in result.out + result.err
+    return result
+
+
+def test_the_three_verdicts(folder, marked):
+    for name, text in {"a": marked, "b": UNMARKED, "c": "Too short.", "d": "", "e": "Again and " * 100}.items():
+        (folder / f"{name}.txt").write_text(text)
+    result = detect(".")
+    verdicts = [line.split(": ")[1].split(" (")[0] for line in result.out.splitlines()]
+    assert verdicts == ["watermarked", "not detected", *["too little evidence"] * 3]
+    assert "58 of 60 tokens scored" in result.out
+    assert result.status == 0
+
+
+def test_a_text_scores_the_same_however_it_is_saved(folder, marked):
+    windows = marked.replace("\n", "\r\n")
+    quoted = f'"{windows}"'
+    files = {
+        "bom.TXT": f"\ufeff{windows}\r\n",
+        "no-suffix": marked + "\n\n",
+        "deep/er.md": marked,
+        "lines.jsonl": "\ufeff" + json.dumps({"prompt": UNMARKED, "Response": windows}) + "\r\n\r\n",
+        "list.json": json.dumps([{"prompt": UNMARKED, "text": marked}]),
+        "table.csv": f"Replies of May\r\nprompt;Text\r\nWhy?;{quoted}\r\n",
+    }
+    (folder / "deep").mkdir()
+    for name, content in files.items():
+        (folder / name).write_bytes(content.encode())
+    (folder / "packed.txt.gz").write_bytes(gzip.compress(marked.encode()))
+    (folder / ".hidden").write_text(UNMARKED)
+    found = detect("--json", ".", "-", stdin=marked).texts
+    assert len(found) == len(files) + 2
+    assert len({(text["p_value"], text["scored"]) for text in found}) == 1
+    assert found[0]["p_value"] < 1e-40
+    assert detect("--json", stdin=marked.lstrip()).texts[0]["p_value"] < 1e-40
+
+
+def test_a_record_with_only_a_prompt_is_not_scored_unless_its_field_is_named(folder, marked):
+    (folder / "a.jsonl").write_text(json.dumps({"prompt": UNMARKED, "Essay": marked}))
+    assert detect("a.jsonl").status == 2
+    assert detect("a.jsonl", "--field", "Essay", "--json").texts[0]["watermarked"]
+
+
+def test_the_green_list_reports_its_count_and_z_score():
+    (found,) = detect("--json", scheme="kgw", stdin=marked_text("kgw", KEY)).texts
+    green, count = found["statistics"]["green"], found["scored"]
+    assert found["statistics"]["z"] == pytest.approx((green - count / 4) / math.sqrt(count * 3 / 16))
+    assert f"green = {green}, z = " in detect(scheme="kgw", stdin=marked_text("kgw", KEY)).out
+
+
+def test_a_vanishing_p_value_is_never_printed_as_zero():
+    assert "watermarked (p = 1e-305," in detect(stdin=marked_text("core", KEY, 600)).out
+
+
+def test_each_tokens_evidence_joins_up_to_the_text_and_cannot_drive_the_terminal(folder, marked):
+    text = marked + " 水墨畫 🦜 \x1b]0;title\x07 [red]"
+    (folder / "\x1b[2J.txt").write_text(text)
+    (found,) = detect(".", "--json", "--colour").texts
+    assert "".join(token["token"] for token in found["evidence"]) == text
+    assert sum(token["share"] > 0 for token in found["evidence"]) == found["scored"]
+    shown = detect(".", "--colour").out
+    assert "\x1b[30;48;5;" in shown
+    assert not any(control in shown for control in ("\x1b]", "\x07", "\x1b[2J"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", "Text".encode("utf-16"), "UTF-8"),
+        ("a.txt", "Text".encode("utf-16-le"), "UTF-8"),
+        ("a.txt", b"x" * (MOST_BYTES + 1), "8 MiB"),
+        ("a.txt.gz", b"Not packed", "gzip"),
+        ("a.jsonl", b"{oops", "line 1"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_file_is_named_and_the_others_are_still_tested(folder, marked, name, content, cause):
+    (folder / name).write_bytes(content)
+    (folder / "b.txt").write_text(marked)
+    result = detect(".", "--json")
+    assert (result.status, [text["source"] for text in result.texts]) == (2, ["b.txt"])
+    assert name in result.err
+    assert cause in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [(["nowhere"], "does not exist"), (["."], "no text"), (["--alpha", "5"], "between 0 and 1")]
+)
+def test_bad_arguments_are_refused(arguments, cause):
+    result = detect(*arguments)
+    assert (result.status, result.out) == (2, "")
+    assert cause in result.err
+
+
+def test_the_recorded_scheme_is_used_and_any_other_is_reported(folder):
+    assert automark("keygen", "--key-file", "made", "--scheme", "core:context.width=1").status == 0
+    text = marked_text("core:context.width=1", read_key_file("made").key).encode()
+    arguments = ["detect", "--key-file", "made", "--json"]
+    result = automark(*arguments, stdin=text)
+    assert (result.texts[0]["watermarked"], result.err) == (True, "")
+    result = automark(*arguments, "--scheme", "core", "--tokenizer", "google/flan-t5-small", stdin=text)
+    scheme, tokenizer = json.loads(result.out)["warnings"]
+    assert "scheme core differs" in scheme
+    assert "tokenizer google/flan-t5-small differs" in tokenizer
+    assert scheme in result.err
+
+
+def test_no_model_library_is_loaded(marked):
+    probe = "import sys, atexit; atexit.register(lambda: print({'torch', 'transformers'} & set(sys.modules)))"
+    command = [sys.executable, "-c", f"{probe}; from harness.cli import main; main()", "detect", "--key-file", "key"]
+    printed = subprocess.run([*command, "--scheme", "core"], input=marked, capture_output=True, text=True, check=True)
+    assert printed.stdout.startswith("standard input: watermarked")
+    assert printed.stdout.endswith("set()\n")
+
+
+def test_memory_does_not_grow_with_the_number_of_texts(folder):
+    deployment = Deployment.read("key", "vllm-gumbel")
+    runner = deployment.open_runner()
+
+    def peak(count):
+        (folder / "a.jsonl").write_text((json.dumps({"text": UNMARKED}) + "\n") * count)
+        tracemalloc.start()
+        sources = read_sources(["a.jsonl"], folder / "key", pytest.fail)
+        assert sum(1 for _ in find_marks(deployment, runner, sources, 0.01, pytest.fail)) == count
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1)  # Compiles.
+    assert peak(3000) < 1.5 * peak(600)
