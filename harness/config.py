@@ -1,5 +1,6 @@
 """The campaign file."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -90,9 +91,16 @@ class Config(Settings):
 
 
 def read_config(path: Path | None, agent: str | None = None, profile: str | None = None) -> Config:
-    """`agent` is `API` or `API:MODEL`. It and `profile` override the file."""
-    source = str(path or "The command line")
-    data = _read_mapping(path) if path else {}
+    data = _overridden(_read_mapping(path) if path else {}, agent, profile)
+    return _anchored(validate(Config, data, str(path or "The command line")), path.parent if path else Path())
+
+
+def overridden(config: Config, agent: str | None, profile: str | None) -> Config:
+    return validate(Config, _overridden(config.model_dump(exclude_unset=True), agent, profile), "The command line")
+
+
+def _overridden(data: dict[str, Any], agent: str | None, profile: str | None) -> dict[str, Any]:
+    """`agent` is `API` or `API:MODEL`."""
     if profile:
         data["profile"] = str(Path(profile).resolve()) if Path(profile).is_file() else profile
     if agent:
@@ -102,7 +110,21 @@ def read_config(path: Path | None, agent: str | None = None, profile: str | None
         # Another API's address, key and price must not carry over.
         kept = written if isinstance(written, dict) and written.get("api") == api else {}
         data["agent"] = kept | {"api": api} | ({"model": model} if model else {})
-    return validate(Config, data, source)
+    return data
+
+
+def _anchored(config: Config, folder: Path) -> Config:
+    """Make paths absolute, so that they mean the same on resuming from another folder. Names stay as they are."""
+
+    def anchor(value: Any) -> Any:
+        if isinstance(value, list):
+            return [anchor(item) for item in value]
+        if isinstance(value, str) and value and os.path.exists(path := folder / os.path.expanduser(value)):  # noqa: PTH110, PTH111
+            return str(path.resolve())
+        return value
+
+    profile = anchor(config.profile) if Path(config.profile).suffix else config.profile
+    return config.model_copy(update={"profile": profile, "grader": {k: anchor(v) for k, v in config.grader.items()}})
 
 
 def _read_mapping(path: Path) -> dict[str, Any]:

@@ -9,10 +9,9 @@ from sqlalchemy.orm import Session
 
 from harness.config import BudgetSettings
 from harness.halt import Scope
-from harness.store.models import Agent, Campaign, CapChange, Lineup, Submission
+from harness.store.models import NANO, Agent, Campaign, CapChange, Lineup, Submission
 from harness.store.states import PENDING, Status
 
-NANO = 10**9  # Money is counted in whole nano-dollars, so that sums are exact.
 SHARED = ("submissions", "usd", "tokens", "hours")  # A campaign or a line-up has these; the other caps are rules.
 
 

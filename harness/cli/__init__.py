@@ -1,7 +1,9 @@
 """The `automark` command. Commands import what is slow when they run, so that the others start at once."""
 
+import gc
 import sys
 import traceback
+from importlib import import_module
 
 import typer
 
@@ -9,6 +11,14 @@ from harness.cli.console import say
 from schemes.errors import BadInput, Fault, SchemeFailure
 
 REJECTED, BAD_INPUT, FAULT = 1, 2, 3
+# For each audience, its commands and their modules. A command is the function or the Typer app of its name.
+_COMMANDS = {
+    "Research": {"run": "run", "resume": "run", "verify": "grade", "evaluate": "grade"},
+    "Review": {"leaderboard": "results", "history": "results", "show": "results"},
+    "Operate": {"budget": "budget", "stop": "budget", "doctor": "doctor", "image": "image"},
+    "Deploy": {"keygen": "deploy", "generate": "deploy", "detect": "deploy"},
+    "In an agent's sandbox": {"submit": "submit"},
+}
 
 
 def build_app() -> typer.Typer:
@@ -18,10 +28,18 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,  # They print local variables, which may hold keys.
     )
+    for panel, commands in _COMMANDS.items():
+        for name, module in commands.items():
+            command = getattr(import_module(f"{__name__}.{module}"), name)
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name, rich_help_panel=panel)
+            else:
+                app.command(name, rich_help_panel=panel)(command)
     return app
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # At the usual 700, a fifth of the start-up goes on collecting nothing.
     try:
         build_app()(prog_name="automark")
     except BadInput as error:

@@ -3,12 +3,17 @@
 import json
 import os
 import socket
+import time
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from harness.store.states import PENDING
 from schemes.errors import BadInput, Fault
+
+if TYPE_CHECKING:
+    from schemes.spec import SchemeSpec
 
 ENDPOINT_VARIABLE = "AUTOMARK_ENDPOINT"  # The socket's path; set only inside an agent's sandbox.
 
@@ -23,17 +28,34 @@ class Client:
         return cls(Path(path)) if path else None
 
     def ask(self, route: str, body: bytes | None = None) -> Any:
+        return json.loads(self._fetch(route, body))
+
+    def scheme(self, submission_id: int) -> "SchemeSpec":
+        from harness.endpoint.archive import unpack
+
+        return unpack(self._fetch(f"/schemes/{submission_id}")).spec
+
+    def verdict(self, submission_id: int) -> dict[str, Any]:
+        """Wait until the submission is graded."""
+        pause = 0.02
+        while (entry := self.ask(f"/submissions/{submission_id}"))["status"] in PENDING:
+            time.sleep(pause)
+            pause = min(1.5 * pause, 1.0)
+        return entry
+
+    def _fetch(self, route: str, body: bytes | None = None) -> bytes:
         connection = HTTPConnection("endpoint")
         connection.sock = socket.socket(socket.AF_UNIX)
         try:
             connection.sock.connect(str(self.path))
             connection.request("GET" if body is None else "POST", route, body)
             response = connection.getresponse()
-            answer = json.load(response)
+            answer = response.read()
         except (OSError, HTTPException) as error:
             raise Fault(f"The campaign does not answer at {self.path}: {error}") from None
         finally:
             connection.close()
         if response.status == HTTPStatus.OK:
             return answer
-        raise (BadInput if response.status < HTTPStatus.INTERNAL_SERVER_ERROR else Fault)(answer["error"]["message"])
+        kind = BadInput if response.status < HTTPStatus.INTERNAL_SERVER_ERROR else Fault
+        raise kind(json.loads(answer)["error"]["message"])

@@ -9,6 +9,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from harness.store.columns import Escaped, Moment, now
 from harness.store.states import Role, State, Status
 
+NANO = 10**9  # Money is counted in whole nano-dollars, so that sums are exact.
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[datetime, mapped_column(default=now)]
 Total = Annotated[int, mapped_column(BigInteger, default=0)]

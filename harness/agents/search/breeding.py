@@ -1,0 +1,64 @@
+"""Proposes new legal designs near the best ones so far."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
+
+from harness.agents.search.designs import Design, crossed, mutated
+from schemes.components.registry import build
+from schemes.errors import BadInput
+from schemes.spec import preset_names, read_spec
+
+BROOD = 24
+MOST_TRIES = 2_000
+TRIES_A_STEP = 200  # After so many without a full brood, children get one more mutation.
+PRESET_SHARE = 0.3  # Of parents.
+CROSSOVER_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Origin:
+    parents: dict[Design, str]  # With their names. The first is the one that changes are told against.
+    how: str
+
+
+def composed_presets() -> dict[Design, str]:
+    designs = {Design.of_spec(read_spec(name)): f"the preset {name}" for name in preset_names()}
+    return {design: name for design, name in designs.items() if "baseline" not in design.document}
+
+
+def brood(
+    front: Mapping[Design, str], tried: Collection[Design], model_schemes: bool, random: Random
+) -> dict[Design, Origin]:
+    presets = composed_presets()
+    names = {**presets, **front}
+
+    def parent() -> Design:
+        return random.choice(list(presets if not front or random.random() < PRESET_SHARE else front))
+
+    def is_worth_trying(design: Design) -> bool:
+        return design not in tried and (model_schemes or not design.scheme.needs_model) and not _distorts(design)
+
+    found = {design: Origin({design: name}, "a copy") for design, name in presets.items() if is_worth_trying(design)}
+    wanted = len(found) + BROOD
+    for attempt in range(MOST_TRIES):
+        first, second = parent(), parent()
+        if first != second and random.random() < CROSSOVER_SHARE:
+            document, parents, how = crossed(first.document, second.document, random), (first, second), "a crossover"
+        else:
+            document, parents, how = first.document, (first,), "a mutation"  # type: ignore[assignment]
+            # Some components are legal only in pairs, which takes two changes at once.
+            for _ in range(random.choice((1, 1, 2, 3)) + attempt // TRIES_A_STEP):
+                document = mutated(document, random)
+        with suppress(BadInput):  # An illegal combination.
+            if (child := Design.of(document)) not in found and is_worth_trying(child):
+                found[child] = Origin({each: names[each] for each in parents}, how)
+        if len(found) == wanted:
+            break
+    return found
+
+
+def _distorts(design: Design) -> bool:
+    """A context that meets the same scores again within a reply is known to fail verification."""
+    return not build("context", design.document["context"]).skips_repeats  # type: ignore[attr-defined]

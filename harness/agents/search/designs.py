@@ -1,0 +1,127 @@
+"""Component files as points of a search space, and the moves between them. All choices come from the catalogue."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+from typing import Any
+
+import yaml
+
+from schemes.components.base import Component
+from schemes.components.registry import STAGES, build, catalogue
+from schemes.compose import Recipe
+from schemes.contract import Scheme
+from schemes.errors import BadInput
+from schemes.loading import document_of, from_components
+from schemes.spec import COMPONENT_FILE, SchemeSpec
+
+Document = dict[str, Any]
+_NO_PART_OF_A_DESIGN = ("name", "description", "multiplier")
+
+
+@dataclass(frozen=True)
+class Design:
+    """A component file, spelt in one standard way, so that equal schemes compare equal."""
+
+    text: str
+
+    @classmethod
+    def of(cls, document: Document) -> "Design":
+        kept = {key: value for key, value in document.items() if key not in _NO_PART_OF_A_DESIGN}
+        if "baseline" in kept:  # Of a baseline's stages, only the context can be swapped.
+            kept["context"] = _spelt(build("context", kept.get("context", "fixed")))
+        else:
+            try:
+                recipe = Recipe.model_validate(kept)
+            except ValueError as error:
+                raise BadInput(str(error)) from None
+            kept |= {stage: _spelt(getattr(recipe, stage)) for stage in STAGES}
+        return cls(json.dumps(dict(sorted(kept.items()))))
+
+    @classmethod
+    def of_spec(cls, spec: SchemeSpec) -> "Design":
+        return cls.of(document_of(spec))
+
+    @property
+    def document(self) -> Document:
+        return json.loads(self.text)
+
+    def spec(self, **heading: Any) -> SchemeSpec:
+        document = self.document
+        ordered = heading | {stage: document[stage] for stage in STAGES if stage in document} | document
+        return SchemeSpec(self.name, {COMPONENT_FILE: yaml.safe_dump(ordered, sort_keys=False).encode()})
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        """Raises `BadInput` if the components do not combine."""
+        return from_components(self.spec())
+
+    def parts(self) -> Iterator[tuple[str, Document]]:
+        document = self.document
+        for stage in STAGES:
+            entries = document.get(stage, [])
+            yield from ((stage, entry) for entry in (entries if isinstance(entries, list) else [entries]))
+
+    @cached_property
+    def features(self) -> frozenset[str]:
+        """Each component counts once by its type, so that its settings learn from each other, and once as it is set."""
+        features = {f"{stage}:{name}" for stage, entry in self.parts() for name in (entry["type"], label(entry))}
+        return frozenset(features | {f"baseline:{self.document.get('baseline')}"})
+
+    @cached_property
+    def name(self) -> str:
+        """Its context, and whatever else differs from `core`."""
+        usual = list(Design.of({}).parts())
+        own = [(stage, entry) for stage, entry in self.parts() if stage == "context" or (stage, entry) not in usual]
+        return " + ".join(filter(None, [self.document.get("baseline"), *(_word(*part) for part in own)]))
+
+
+def _word(stage: str, entry: Document) -> str:
+    """Such as `lexical-ladder` or `channels-16`: the type, with the first setting that is not its default."""
+    fields = catalogue()[stage][entry["type"]].model_fields
+    unusual = [value for name, value in entry.items() if name not in ("type", "unit") and value != fields[name].default]
+    setting = entry.get("width", next(iter(unusual), None))
+    classes = entry["unit"]["type"] if "unit" in entry else None
+    return "-".join(str(word) for word in (classes, entry["type"], setting) if word not in (None, "token"))
+
+
+def label(entry: Document) -> str:
+    settings = (
+        f"{name}={label(value) if isinstance(value, dict) and 'type' in value else value}"
+        for name, value in entry.items()
+        if name != "type"
+    )
+    return f"{entry['type']}({', '.join(settings)})".removesuffix("()")
+
+
+def mutated(document: Document, random: Random) -> Document:
+    """Swap one component for another, add or drop a score, or change the classes that seed the context."""
+    stage = random.choice([*STAGES, "context", "context's unit"])  # The context matters most to robustness.
+    if stage == "context's unit":
+        return document | {"context": document["context"] | {"unit": _any_component("unit", random)}}
+    new = _any_component(stage, random)
+    if stage != "score":
+        return document | {stage: new}
+    scores = document.get("score", [])
+    if scores and random.random() < 0.5:
+        dropped = random.choice(scores)
+        return document | {"score": [score for score in scores if score is not dropped]}
+    return document | {"score": [*(score for score in scores if score["type"] != new["type"]), new]}
+
+
+def crossed(one: Document, other: Document, random: Random) -> Document:
+    """Take each stage from either parent."""
+    return one | {stage: other[stage] for stage in STAGES if stage in one and stage in other and random.random() < 0.5}
+
+
+def _any_component(stage: str, random: Random) -> Document:
+    name, component = random.choice(list(catalogue()[stage].items()))
+    return {"type": name, **random.choice(component.examples())}
+
+
+def _spelt(value: Any) -> Any:
+    if isinstance(value, Component):
+        return {"type": value.name} | {name: _spelt(setting) for name, setting in value if setting is not None}
+    return [_spelt(item) for item in value] if isinstance(value, Sequence) and not isinstance(value, str) else value

@@ -1,0 +1,119 @@
+"""Sets one agent up: its endpoint, its sandbox, its account and the facts for its prompt."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from harness.agents.base import HISTORY, SOCKET, WORKSPACE, AgentContext, Facts
+from harness.budget import Account
+from harness.budget.caps import Caps
+from harness.campaign.desk import Desk
+from harness.campaign.mirror import Mirror
+from harness.campaign.run import Run
+from harness.config import AgentSettings
+from harness.endpoint.client import ENDPOINT_VARIABLE
+from harness.endpoint.server import Endpoint
+from harness.halt import Halt
+from harness.store.models import Agent, Lineup
+from harness.store.queries import history, seen_by
+from harness.store.transcripts import Transcript
+from sandbox import Mount, Sandbox
+from schemes.errors import BadInput
+from schemes.spec import SchemeSpec
+
+START_FOLDER = "start"  # In the workspace, for `start_from`.
+
+
+@contextmanager
+def briefed(run: Run, lineup: Lineup, agent: Agent, halt: Halt) -> Iterator[AgentContext]:
+    settings = run.plan.config.named_lineups()[lineup.name].agent
+    account = run.account(halt, lineup.id, agent_id=agent.id)
+    mirror = Mirror(run.store, run.folder.history(lineup.id))
+    mirror.refresh(run.campaign_id, lineup.id)
+    workspace = run.folder.workspace(lineup.id)
+    workspace.mkdir(exist_ok=True)
+    with run.folder.socket() as socket, Endpoint(socket) as endpoint:
+        Desk(run, account, mirror).serve(endpoint)
+        _serve_the_attacker(run, account, endpoint)
+        own = [
+            Mount(workspace, WORKSPACE, writable=True),
+            Mount(mirror.folder, HISTORY),
+            Mount(socket.parent, PurePosixPath(SOCKET).parent),
+        ]
+        yield AgentContext(
+            settings=settings,
+            facts=_facts(run, lineup, agent, settings),
+            workspace=workspace,
+            open_sandbox=partial(_sandbox, run, halt, own),
+            endpoint=endpoint,
+            account=account,
+            transcript=Transcript(run.store, agent.id),
+            halt=halt,
+            public_multiplier=partial(_public_multiplier, run),
+        )
+
+
+def _facts(run: Run, lineup: Lineup, agent: Agent, settings: AgentSettings) -> Facts:
+    with run.store.read() as session:
+        caps = Caps(session, run.campaign_id)
+        made = next(caps.meters(lineup.id, agent.id)).submissions(session)
+        return Facts(
+            lineup=lineup.name,
+            number=agent.number,
+            submissions=made + int(caps.left(lineup.id, agent.id).submissions),
+            brief=lineup.brief,
+            start_from=START_FOLDER if settings.start_from else None,
+            internet=run.plan.config.sandbox.network == "internet",
+            gpus=_gpus_each(run),
+            worker_packages=run.grader.worker_packages(),
+            history=history(session, seen_by(run.campaign_id, lineup.id)),
+            profile=run.plan.profile,
+        )
+
+
+def _gpus_each(run: Run) -> int:
+    gpus = len(set(run.plan.config.sandbox.gpus))
+    return gpus and max(1, gpus // len(run.plan.agents))
+
+
+@contextmanager
+def _sandbox(
+    run: Run,
+    halt: Halt,
+    own: list[Mount],
+    env: Mapping[str, str] | None = None,
+    mounts: Mapping[str, Path] | None = None,
+) -> Iterator[Sandbox]:
+    if not run.plan.backend:
+        raise BadInput("This agent needs a sandbox. `automark doctor` says how to get one.")
+    with run.public_work:
+        published = run.published
+    extra = [Mount(path, target) for target, path in (mounts or {}).items()]
+    with (
+        run.gpus.lease(_gpus_each(run), halt) as gpus,
+        run.plan.backend.start(
+            label=run.folder.label,
+            mounts=[*own, *map(Mount, published.mounts), *extra],
+            env={**published.env, ENDPOINT_VARIABLE: SOCKET, **(env or {})},
+            workdir=WORKSPACE,
+            network=run.plan.config.sandbox.network == "internet",
+            gpus=gpus,
+        ) as sandbox,
+        halt.calling(sandbox.close),
+    ):
+        yield sandbox
+
+
+def _public_multiplier(run: Run, spec: SchemeSpec) -> float | None:
+    with run.public_work:
+        return run.grader.public_multiplier(spec)
+
+
+def _serve_the_attacker(run: Run, account: Account, endpoint: Endpoint) -> None:
+    """For the agent's own `evaluate`, at its own cost."""
+    if run.plan.profile.paid_attacker:
+        from harness.llm.remote import ROUTE
+        from harness.llm.rewriter import Rewriter
+
+        endpoint.add_route(ROUTE, Rewriter(run.plan.profile.paid_attacker, account).route)

@@ -1,0 +1,121 @@
+"""What one agent may ask of the campaign through its endpoint."""
+
+import threading
+import time
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from harness.budget import Account
+from harness.budget.caps import Caps
+from harness.budget.report import agent_report
+from harness.campaign.mirror import Mirror
+from harness.campaign.queue import add_stage, stage_row
+from harness.campaign.run import Run
+from harness.endpoint.archive import Upload, pack, unpack
+from harness.endpoint.server import Endpoint, Request, Response
+from harness.halt import Interrupted
+from harness.store.models import Agent, Submission
+from harness.store.queries import describe, find_submission, history, seen_by
+from harness.store.specs import add_submission, identity_of, spec_of
+from harness.store.states import PENDING, Status
+from schemes.errors import BadInput
+
+Receipt = dict[str, Any]  # {"outcome": "queued" | "duplicate", "id"} or {"outcome": "failed smoke check", "message"}
+
+
+class Desk:
+    def __init__(self, run: Run, account: Account, mirror: Mirror) -> None:
+        assert account.lineup_id and account.agent_id
+        self._run = run
+        self._account = account
+        self._mirror = mirror
+        self._lineup_id, self._agent_id = account.lineup_id, account.agent_id
+        self._visible = seen_by(run.campaign_id, self._lineup_id)
+        self._receiving = threading.Lock()  # So that two uploads cannot both take the last submission.
+
+    def serve(self, endpoint: Endpoint) -> None:
+        endpoint.add_route("/submit", self._submit)
+        endpoint.add_route("/history", self._history)
+        endpoint.add_route("/budget", self._budget)
+        endpoint.add_route("/submissions/", self._submission)
+        endpoint.add_route("/schemes/", self._scheme)
+
+    def _history(self, request: Request) -> Response:
+        with self._run.store.read() as session:
+            return Response.json(history(session, self._visible))
+
+    def _budget(self, request: Request) -> Response:
+        with self._run.store.read() as session:
+            return Response.json(agent_report(session, self._run.campaign_id, self._lineup_id, self._agent_id))
+
+    def _submission(self, request: Request) -> Response:
+        self._account.halt.check()  # Ends the wait for a verdict that will not come.
+        with self._run.store.read() as session:
+            entry = describe(session, self._find(session, request))
+        if entry["status"] not in PENDING:
+            self._mirror.add(entry)
+        return Response.json(entry)
+
+    def _scheme(self, request: Request) -> Response:
+        with self._run.store.read() as session:
+            id = self._find(session, request).id
+        archive = pack(Upload(spec_of(self._run.store, id), "-", "-"))
+        return Response(archive, headers={"Content-Type": "application/octet-stream"})
+
+    def _find(self, session: Session, request: Request) -> Submission:
+        id = request.path.rpartition("/")[2]
+        if not (id.isdecimal() and len(id) < 20):
+            raise BadInput("A submission's id is a whole number.")
+        return find_submission(session, int(id), self._visible)
+
+    def _submit(self, request: Request) -> Response:
+        with self._receiving:
+            try:
+                return Response.json(self._receive(unpack(request.body)))
+            except Interrupted as reason:  # The grading cannot be paid for, so neither can further work.
+                self._account.halt.fire(reason)
+                raise
+
+    def _receive(self, upload: Upload) -> Receipt:
+        run, spec = self._run, upload.spec
+        with run.store.read() as session:
+            same = select(Submission.id).filter_by(identity=identity_of(spec))
+            if earlier := session.scalar(same.where(self._visible, Submission.status != Status.FAULT).limit(1)):
+                return {"outcome": "duplicate", "id": earlier}
+            self._require_a_submission_left(session)
+        with run.public_work:
+            self._account.halt.check()
+            started = time.monotonic()
+            smoke = run.grader.smoke(spec)
+            seconds = time.monotonic() - started
+        if smoke.outcome != "passed":
+            self._account.halt.check()
+            return {"outcome": "failed smoke check", "message": smoke.message}
+
+        def accept(session: Session) -> int:
+            self._require_a_submission_left(session)
+            self._account.require_room(session, run.plan.grading_cost, for_grading=True)
+            submission = add_submission(
+                session,
+                spec,
+                campaign_id=run.campaign_id,
+                lineup_id=self._lineup_id,
+                agent_id=self._agent_id,
+                notes=upload.notes,
+                validity=upload.validity,
+                held_nano_usd=run.plan.grading_cost.nano_usd,
+                held_tokens=run.plan.grading_cost.tokens,
+            )
+            add_stage(session, run, submission.id, stage_row("smoke", smoke, seconds))
+            return submission.id
+
+        id = self._account.when_affordable(accept)
+        run.queued.set()
+        return {"outcome": "queued", "id": id}
+
+    def _require_a_submission_left(self, session: Session) -> None:
+        ended = session.get_one(Agent, self._agent_id).ending
+        if ended or Caps(session, self._run.campaign_id).left(self._lineup_id, self._agent_id).submissions < 1:
+            raise BadInput("You have no submissions left. Leave notes in the workspace for the next agent, and finish.")

@@ -1,0 +1,177 @@
+"""Starts and resumes campaigns. The two differ only in where the secret and the first rows come from."""
+
+import hashlib
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.budget.caps import set_caps
+from harness.budget.ledger import assume_the_worst
+from harness.campaign.gpus import GpuPool
+from harness.campaign.plan import Plan, first_caps, read_baselines, read_brief
+from harness.campaign.run import Operator, Run
+from harness.campaign.supervisor import Supervisor, state_after
+from harness.config import Config
+from harness.store.columns import now
+from harness.store.database import Store
+from harness.store.folder import Folder
+from harness.store.models import Campaign, Lineup
+from harness.store.queries import find_campaign
+from harness.store.specs import add_submission, spec_of
+from harness.store.states import Role, State
+from schemes.errors import BadInput
+from schemes.secret import Secret
+from schemes.spec import SchemeSpec
+
+# Gets the recorded configuration, and its file if that has changed since. It may plan with another configuration.
+PlanFor = Callable[[Config, Path | None], Plan]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    campaign_id: int
+    state: State
+    reason: Exception  # For a failure, the error to report.
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A new campaign that has passed every check, and has neither written nor spent anything."""
+
+    run: Run
+    secret: Secret
+    label: str
+    baselines: list[SchemeSpec]
+    briefs: dict[str, str]
+
+
+def check(plan: Plan, db: str | Path, operator: Operator, folder: Path = Path()) -> Checked:
+    """`folder` is where the configuration's relative paths start."""
+    lineups = plan.config.named_lineups()
+    baselines = read_baselines(plan, folder)
+    briefs = {name: read_brief(lineup, folder) for name, lineup in lineups.items()}
+    for lineup in lineups.values():
+        if lineup.agent.start_from:
+            with Store(db) as store:
+                spec_of(store, lineup.agent.start_from)
+    secret, label = Secret.fresh(), secrets.token_hex(6)
+    run = Run(plan, secret, label, operator)
+    run.grader.check()
+    return Checked(run, secret, label, baselines, briefs)
+
+
+def start(plan: Plan, db: str | Path, operator: Operator, file: Path | None = None) -> Outcome:
+    """`file` is the configuration's."""
+    checked = check(plan, db, operator, file.parent if file else Path())
+    run = checked.run
+    with Store(db, create=True) as run.store, GpuPool(plan.profile.gpus).lease_all():
+        _prepare_sandboxes(run)
+        for spec in checked.baselines:
+            if spec.has_code and (smoke := run.grader.smoke(spec)).outcome != "passed":
+                raise BadInput(f"The baseline {spec.name} fails the smoke check. {smoke.message}")
+        run.folder = Folder(run.store, checked.label)
+        run.folder.create(checked.secret)
+        with run.folder.lock():
+            run.campaign_id = _record(checked, {"file": str(file.resolve()), "sha256": _digest(file)} if file else {})
+            operator.say(f"Campaign {run.campaign_id} has started, in {run.store.name}.")
+            return _carry_out(run)
+
+
+def resume(store: Store, campaign_id: int | None, plan_for: PlanFor, operator: Operator) -> Outcome:
+    with store.read() as session:
+        campaign = find_campaign(session, campaign_id)
+    if campaign.kind != "campaign":
+        raise BadInput(f"Campaign {campaign.id} is an {campaign.kind}, which `resume` does not run. Give --campaign.")
+    folder = Folder(store, campaign.label)
+    secret = folder.read_secret(campaign.secret_fingerprint)
+    with folder.lock():
+        with store.write() as session:
+            session.get_one(Campaign, campaign.id).stop_requested = False
+            assume_the_worst(session, campaign_id=campaign.id)
+        recorded = Config.model_validate(campaign.config)
+        file = Path(campaign.origin.get("file", ""))
+        plan = plan_for(recorded, file if file.is_file() and _digest(file) != campaign.origin["sha256"] else None)
+        if plan.backend:
+            plan.backend.remove_leftovers(folder.label)
+        folder.remove_old_sockets()
+        run = Run(plan, secret, folder.label, operator)
+        run.store, run.folder, run.campaign_id = store, folder, campaign.id
+        _require_the_same_experiment(recorded, plan.config)
+        run.grader.check()
+        if run.grader.protocol_hash != campaign.protocol_hash:
+            raise BadInput(
+                "The grading settings have changed since this campaign began (its profile, models, corpus or prompts, "
+                "or automark's own checks), so new results would not compare. Restore them, or start a new campaign."
+            )
+        with GpuPool(plan.profile.gpus).lease_all():
+            _prepare_sandboxes(run)
+            with store.write() as session:
+                row = session.get_one(Campaign, campaign.id)
+                row.config, row.ended_at, row.heartbeat_at = _written(plan.config), None, now()
+            operator.say(f"Campaign {campaign.id} goes on.")
+            return _carry_out(run)
+
+
+def _require_the_same_experiment(recorded: Config, given: Config) -> None:
+    def agents(config: Config) -> dict[str, Any]:
+        named = config.named_lineups().items()
+        return {name: (each.agent.api, each.agent.model, each.agent.effort, each.agent.price) for name, each in named}
+
+    if agents(recorded) != agents(given) or recorded.baselines != given.baselines:
+        raise BadInput(
+            "The baselines, the line-ups, or an agent's api, model, effort or price differ from those that this "
+            "campaign began with. Restore them, or start a new campaign."
+        )
+
+
+def _prepare_sandboxes(run: Run) -> None:
+    if run.plan.backend:
+        run.plan.backend.prepare(run.operator.progress, agents=bool(run.plan.worst_call))
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _written(config: Config) -> dict[str, Any]:
+    return config.model_dump(mode="json", exclude_unset=True)
+
+
+def _record(checked: Checked, origin: dict[str, Any]) -> int:
+    """In one transaction, so that a campaign either exists whole or not at all."""
+    run = checked.run
+    with run.store.write() as session:
+        lineups = {
+            name: Lineup(name=name, settings=lineup.agent.model_dump(mode="json"), brief=checked.briefs[name])
+            for name, lineup in run.plan.config.named_lineups().items()
+        }
+        campaign = Campaign(
+            label=checked.label,
+            config=_written(run.plan.config),
+            origin=origin,
+            protocol_hash=run.grader.protocol_hash,
+            secret_fingerprint=checked.secret.fingerprint,
+            lineups=list(lineups.values()),
+        )
+        session.add(campaign)
+        session.flush()
+        for name, caps in first_caps(run.plan).items():
+            set_caps(session, campaign.id, lineups[name].id if name else None, caps, "configuration")
+        for spec in checked.baselines:
+            add_submission(session, spec, campaign_id=campaign.id, role=Role.BASELINE)
+        return campaign.id
+
+
+def _carry_out(run: Run) -> Outcome:
+    run.operator.on_start()
+    try:
+        reason = Supervisor(run).supervise()
+    finally:
+        with run.store.write() as session:
+            assume_the_worst(session, campaign_id=run.campaign_id)
+        if run.plan.backend:
+            run.plan.backend.remove_leftovers(run.folder.label)
+        run.folder.remove_old_sockets()
+    return Outcome(run.campaign_id, state_after(reason), reason)

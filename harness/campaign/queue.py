@@ -1,0 +1,137 @@
+"""Grades submissions one at a time, oldest first. The queue is the database, and each stage is saved as it ends."""
+
+import math
+import time
+import traceback
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from harness.campaign.run import Run
+from harness.grading import StageResult
+from harness.halt import Interrupted
+from harness.leaderboard import one_line
+from harness.store.models import Grading, Stage, Submission
+from harness.store.queries import history
+from harness.store.specs import spec_of
+from harness.store.states import PENDING, Role, Status
+from schemes.errors import BadInput, Fault
+from schemes.spec import SchemeSpec
+
+ATTEMPTS = 2  # At a stage that meets a fault.
+MOST_FAULTS_IN_A_ROW = 3  # Of submissions. One may be a scheme that trips the grader; several mean a broken machine.
+_STAGES = {"verify": Status.VERIFYING, "evaluate": Status.EVALUATING}
+
+
+def grade_until_halted(run: Run) -> None:
+    run.grader_account = run.account(run.halt)
+    run.grader.prepare()
+    run.prepared.set()
+    faults = 0
+    while True:
+        run.halt.check()
+        run.queued.clear()
+        with run.store.read() as session:
+            waiting = select(Submission).filter_by(campaign_id=run.campaign_id).where(Submission.status.in_(PENDING))
+            submission = session.scalar(waiting.order_by(Submission.id).limit(1))
+        if submission is None:
+            with run.halt.calling(run.queued.set):
+                run.queued.wait()
+            continue
+        try:
+            _conclude(run, submission, _grade(run, submission))
+            faults = 0
+        except Fault as fault:
+            if submission.role != Role.SUBMISSION:
+                raise  # No agent may start without the baselines. This one stays in the queue.
+            _conclude(run, submission, Status.FAULT)
+            run.operator.say(f"The fault: {fault}")
+            if (faults := faults + 1) == MOST_FAULTS_IN_A_ROW:
+                raise Fault(f"{faults} gradings in a row met a fault. The last: {fault}") from None
+
+
+def add_stage(session: Session, run: Run, submission_id: int, stage: Stage) -> None:
+    key = {"submission_id": submission_id, "protocol_hash": run.grader.protocol_hash}
+    grading = session.scalar(select(Grading).filter_by(**key)) or Grading(**key, profile=run.plan.config.profile)
+    grading.stages.append(stage)
+    session.add(grading)
+
+
+def stage_row(name: str, result: StageResult, seconds: float) -> Stage:
+    # Rates saturate at 100, so each keeps the strength of its evidence beside it.
+    strength = {
+        condition: {"median_neg_log10_p": summary["median_neg_log10_p"]}
+        for condition, summary in result.detail.get("detection", {}).items()
+    }
+    return Stage(
+        name=name,
+        outcome=result.outcome,
+        message=result.message,
+        checks=result.checks,
+        metrics={metric: {**value, **strength.get(metric, {})} for metric, value in result.metrics.items()},
+        detail=result.detail,
+        seconds=seconds,
+    )
+
+
+def _grade(run: Run, submission: Submission) -> Status:
+    spec = spec_of(run.store, submission.id)
+    run.grader_account = run.account(run.halt, submission.lineup_id, submission_id=submission.id)
+    verdict = Status.ACCEPTED
+    for name, status in _STAGES.items():
+        with run.store.write() as session:
+            session.get_one(Submission, submission.id).status = status
+            stages = select(Stage.outcome).filter_by(name=name).where(Stage.outcome != "fault").join(Grading)
+            earlier = session.scalar(
+                stages.filter_by(submission_id=submission.id, protocol_hash=run.grader.protocol_hash)
+            )
+        outcome = earlier or _run_stage(run, submission.id, spec, name)
+        if outcome != "passed" and verdict == Status.ACCEPTED:
+            verdict = Status(outcome)
+        # A baseline is a point of reference, so it is measured even if it is invalid.
+        if outcome == "crashed" or (outcome == "rejected" and submission.role == Role.SUBMISSION):
+            break
+    return verdict
+
+
+def _run_stage(run: Run, submission_id: int, spec: SchemeSpec, name: str, attempts: int = ATTEMPTS) -> str:
+    def save(stage: Stage) -> None:
+        with run.store.write() as session:
+            add_stage(session, run, submission_id, stage)
+
+    run.halt.check()
+    started = time.monotonic()
+    try:
+        result = _checked(getattr(run.grader, name)(spec))
+    except (Interrupted, BadInput):
+        raise
+    except Exception as error:
+        run.halt.check()
+        # The error may quote private data, so it goes where no agent looks.
+        detail = {"fault": traceback.format_exc()}
+        save(Stage(name=name, outcome="fault", detail=detail, seconds=time.monotonic() - started))
+        if attempts > 1:
+            return _run_stage(run, submission_id, spec, name, attempts - 1)
+        raise Fault(f"Could not {name} #{submission_id}: {error}") from error
+    finally:
+        run.activity = None
+    if result.outcome != "passed":
+        run.halt.check()  # Shutting down kills workers, and that must not count against their scheme.
+    save(stage_row(name, result, time.monotonic() - started))
+    return result.outcome
+
+
+def _checked(result: StageResult) -> StageResult:
+    """NaN compares false with everything, so nothing would ever beat it."""
+    numbers: list[Any] = [value[part] for value in result.metrics.values() for part in ("value", "low", "high")]
+    if not all(map(math.isfinite, numbers)):
+        raise Fault("The grader returned a metric that is not a finite number.")
+    return result
+
+
+def _conclude(run: Run, submission: Submission, status: Status) -> None:
+    with run.store.write() as session:
+        session.get_one(Submission, submission.id).status = status
+        (entry,) = history(session, Submission.id == submission.id)
+    run.operator.say(one_line(entry))

@@ -1,0 +1,72 @@
+"""What the threads of a running campaign share. None of it has to outlive the process: the database holds the state."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from harness.budget import Account
+from harness.campaign.gpus import GpuPool
+from harness.campaign.plan import Plan
+from harness.grading import Published
+from harness.halt import Halt
+from harness.store.database import Store
+from harness.store.folder import Folder
+from schemes.secret import Secret
+
+
+@dataclass
+class Operator:
+    """Whoever started the campaign: how to tell them things, and how they stop it."""
+
+    say: Callable[[str], None] = lambda message: None
+    progress: Callable[[str, int, int], None] = lambda task, done, total: None
+    halt: Halt = field(default_factory=Halt)
+    wait_at_cap: bool = True
+    on_start: Callable[[], None] = lambda: None  # Called when the checks are over, and `halt` begins to be obeyed.
+
+
+class Run:
+    store: Store  # These three are set once the checks have passed and the campaign exists.
+    folder: Folder
+    campaign_id: int
+
+    def __init__(self, plan: Plan, secret: Secret, label: str, operator: Operator) -> None:
+        self.plan = plan
+        self.operator = operator
+        self.halt = operator.halt
+        self.gpus = GpuPool(plan.config.sandbox.gpus)
+        self.pauses: dict[int | None, dict[int, str]] = defaultdict(dict)  # By line-up; the grader's under None.
+        self.working: dict[int, tuple[int, Halt]] = {}  # By line-up: the agent at work, and its halt.
+        self.activity: dict[str, Any] | None = None
+        self.grader_account: Account | None = None
+        self.prepared = threading.Event()
+        self.queued = threading.Event()
+        self.public_work = threading.Lock()  # One smoke check or public screen at a time.
+        rewrite = self._rewrite if plan.profile.paid_attacker else None
+        self.grader = plan.make_grader(
+            plan.profile, secret, plan.backend, label=label, progress=self._progress, rewrite=rewrite
+        )
+
+    def account(self, halt: Halt, lineup_id: int | None = None, **owner: Any) -> Account:
+        pauses = self.pauses[lineup_id if "agent_id" in owner else None]
+        wait = self.operator.wait_at_cap
+        return Account(self.store, halt, self.campaign_id, lineup_id, wait_at_cap=wait, pauses=pauses, **owner)
+
+    @cached_property
+    def published(self) -> Published:
+        """Use under `public_work`."""
+        return self.grader.publish(self.folder.public)
+
+    def _progress(self, task: str, done: int, total: int) -> None:
+        self.halt.check()  # The one way into a grading that is under way.
+        self.activity = {"task": task, "done": int(done), "total": int(total)} if done < total else None
+        self.operator.progress(task, done, total)
+
+    def _rewrite(self, instructions: Sequence[str]) -> list[str | None]:
+        from harness.llm.rewriter import Rewriter
+
+        assert self.plan.profile.paid_attacker and self.grader_account
+        return Rewriter(self.plan.profile.paid_attacker, self.grader_account)(instructions)

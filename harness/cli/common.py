@@ -1,0 +1,54 @@
+"""Options and arguments that several commands share."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from harness.endpoint.client import Client
+    from harness.store import Store
+    from schemes.spec import SchemeSpec
+
+DEFAULT_DB = "results.db"
+Db = Annotated[
+    str | None,
+    typer.Option("--db", envvar="AUTOMARK_DB", help=f"An SQLite file or a PostgreSQL URL. By default {DEFAULT_DB}."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+CampaignId = Annotated[int | None, typer.Option("--campaign", help="A campaign's number. By default the latest.")]
+LineupName = Annotated[str | None, typer.Option("--lineup", metavar="NAME", help="One line-up of the campaign.")]
+
+
+def open_store(db: str | None) -> "Store":
+    """Never creates a database."""
+    from harness.store import Store
+
+    return Store(db or DEFAULT_DB)
+
+
+def endpoint(db: str | None = None) -> "Client | None":
+    """The campaign's endpoint, in an agent's sandbox and unless a database is named."""
+    from harness.endpoint.client import Client
+
+    return None if db else Client.from_environment()
+
+
+def read_scheme(scheme: str, db: str | None = None) -> "SchemeSpec":
+    """A preset, a file, a folder or a submission's id, with any overrides."""
+    from schemes.spec import preset_names, read_spec
+
+    id, colon, overrides = scheme.removeprefix("#").partition(":")
+    if not (id.isascii() and id.isdecimal() and len(id) < 20) or (scheme[0] != "#" and os.path.exists(id)):  # noqa: PTH110
+        return read_spec(scheme)
+    if client := endpoint(db):
+        spec = client.scheme(int(id))
+    else:
+        from harness.store.specs import spec_of
+
+        with open_store(db) as store:
+            spec = spec_of(store, int(id))
+    # Overrides read the same whatever they follow.
+    more = read_spec(f"{preset_names()[0]}:{overrides}").overrides if colon else {}
+    return replace(spec, name=spec.name + colon + overrides, overrides={**spec.overrides, **more})

@@ -1,0 +1,137 @@
+"""`doctor`: tries each piece that a campaign needs, on its own, so that one run names all that is missing."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+from rich.text import Text
+
+from harness.cli.common import DEFAULT_DB, Db, Json
+from harness.cli.console import inert, out, print_json
+from harness.cli.run import AgentOption, ConfigFile, ProfileOption
+from harness.cli.tables import plain, table
+from schemes.errors import BadInput, Fault
+
+if TYPE_CHECKING:
+    from harness.config import Config
+
+LEAST_FREE_BYTES = 2 << 30
+Probe = tuple[str, bool, Callable[[], str]]  # A piece, whether this campaign needs it, and how to try it.
+
+
+def doctor(
+    config: ConfigFile = None,
+    agent: AgentOption = None,
+    profile: ProfileOption = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Check this machine for a campaign, and name each missing piece with its fix. It calls no paid API."""
+    from harness.config import read_config
+
+    findings: list[dict[str, Any]] = []
+    for name, needed, probe in _probes(read_config(config, agent, profile), db or DEFAULT_DB):
+        try:
+            findings.append({"name": name, "ok": True, "needed": needed, "detail": probe()})
+        except (BadInput, Fault, OSError) as problem:
+            findings.append({"name": name, "ok": False, "needed": needed, "detail": str(problem)})
+    missing = [finding["name"] for finding in findings if finding["needed"] and not finding["ok"]]
+    if as_json:
+        print_json({"ready": not missing, "checks": findings})
+    else:
+        report = table("", "Piece", "")
+        report.show_header = False
+        for each in findings:
+            mark = (
+                Text("ok", "green")
+                if each["ok"]
+                else Text("MISSING", "red")
+                if each["needed"]
+                else Text("absent", "yellow")
+            )
+            report.add_row(mark, plain(each["name"]), inert(each["detail"]))
+        out.print(report)
+        out.print(inert(f"\nNot ready: {', '.join(missing)}." if missing else "\nReady to run."), style="bold")
+    raise typer.Exit(3 if missing else 0)
+
+
+def _probes(config: "Config", db: str) -> Iterator[Probe]:
+    from harness.campaign.plan import dollar_cap
+    from harness.grading import load_profile
+    from sandbox import BACKENDS, choose_backend
+
+    profile = load_profile(config.profile, config.grader)
+    backend = cache(partial(choose_backend, config.sandbox.backend))
+
+    def llm_agent(name: str) -> str:
+        from harness.agents.llm import preflight
+
+        lineup = config.named_lineups()[name]
+        return f"One call costs at most ${preflight(lineup.agent, dollar_cap(config, lineup), backend()):,.2f}."
+
+    def attacker() -> str:
+        from harness.llm.rewriter import attacker_model
+
+        assert profile.paid_attacker
+        return attacker_model(profile.paid_attacker).settings.model
+
+    def grading() -> str:
+        from harness.grading import Grader
+        from schemes.secret import Secret
+
+        Grader(profile, Secret.fresh(), None, rewrite=_no_rewrite if profile.paid_attacker else None).check()
+        return f"{profile.evaluation.model}, the attackers, the corpus and the prompts."
+
+    for name in BACKENDS:
+        yield name, config.sandbox.backend == name, partial(_backend, name)
+    yield "database", True, partial(_database, db)
+    yield "disk", True, _disk
+    if gpus := sorted({*profile.gpus, *config.sandbox.gpus}):
+        yield "GPUs", True, partial(_gpus, gpus)
+    yield "models and data", True, grading
+    if profile.paid_attacker:
+        yield "attacker", True, attacker
+    for name, lineup in config.named_lineups().items():
+        if lineup.agent.api != "search":
+            yield f"agent {name}", True, partial(llm_agent, name)
+
+
+def _no_rewrite(instructions: object) -> list[str | None]:
+    raise Fault("`doctor` calls no attacker.")
+
+
+def _backend(name: str) -> str:
+    from sandbox import why_unavailable
+
+    if problem := why_unavailable(name):
+        raise Fault(problem)
+    return "It can confine agents and their schemes."
+
+
+def _database(db: str) -> str:
+    from harness.store import Store
+
+    if "://" not in db and not Path(db).exists() and Path(db).parent.is_dir():
+        return f"{db} will be created."
+    with Store(db) as store:
+        return store.name
+
+
+def _disk() -> str:
+    from schemes.paths import CACHE_VARIABLE, cache_folder
+
+    free = shutil.disk_usage(cache_folder()).free
+    if free < LEAST_FREE_BYTES:
+        raise Fault(f"{cache_folder()} has {free / 2**30:.1f} GiB free. Make room, or move it with {CACHE_VARIABLE}.")
+    return f"{free / 2**30:,.0f} GiB free for the cache, {cache_folder()}."
+
+
+def _gpus(wanted: list[int]) -> str:
+    import torch
+
+    if wanted[-1] >= (count := torch.cuda.device_count()):
+        raise Fault(f"The settings name GPU {wanted[-1]}, but torch sees {count}. Check the driver, or change `gpus`.")
+    return ", ".join(torch.cuda.get_device_name(gpu) for gpu in wanted)

@@ -1,0 +1,87 @@
+"""A campaign's files beside the database: its secret, its lock, and each line-up's workspace."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from harness.store.database import Store
+from schemes.errors import BadInput
+from schemes.secret import Secret
+
+# A socket's path holds about 100 bytes, and macOS's own temporary folder takes half of them.
+_SOCKETS = Path("/tmp")
+
+
+class Folder:
+    """Only `workspace`, `history`, `public` and a socket's folder are ever mounted."""
+
+    def __init__(self, store: Store, label: str) -> None:
+        self.label = label
+        self.path = store.folder / label
+        self.public = self.path / "public"
+        self._secret = self.path / "secret"
+
+    def create(self, secret: Secret) -> None:
+        self.path.parent.mkdir(mode=0o700, exist_ok=True)
+        (self.path.parent / ".gitignore").write_text("*\n")  # The working folder may be anyone's repository.
+        self.path.mkdir(mode=0o700)
+        with open(self._secret, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(secret.value.hex())
+            file.flush()
+            os.fsync(file.fileno())
+
+    def read_secret(self, fingerprint: str) -> Secret:
+        with suppress(FileNotFoundError, ValueError):
+            secret = Secret(bytes.fromhex(self._secret.read_text()))
+            if secret.fingerprint == fingerprint:
+                return secret
+        raise BadInput(
+            f"The campaign's secret, {self._secret}, is missing or changed, and its keys derive from it. "
+            "Bring the .automark folder along with the database, or start a new campaign."
+        )
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """The system releases it when its process dies, however that happens."""
+        lock = FileLock(self.path / "lock")
+        try:
+            lock.acquire(timeout=0.5)  # Long enough to outlast another command's `is_live`.
+        except Timeout:
+            raise BadInput("Another process is running this campaign. `automark stop` ends it.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_live(self) -> bool:
+        if not self.path.is_dir():
+            return False
+        try:
+            with FileLock(self.path / "lock", timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def workspace(self, lineup_id: int) -> Path:
+        return self.path / f"lineup-{lineup_id}" / "workspace"
+
+    def history(self, lineup_id: int) -> Path:
+        return self.path / f"lineup-{lineup_id}" / "history"
+
+    @contextmanager
+    def socket(self) -> Iterator[Path]:
+        """A place for a socket, alone in a folder that can be mounted, inside one that only we can enter."""
+        with tempfile.TemporaryDirectory(prefix=f"automark-{self.label}-", dir=_SOCKETS) as private:
+            shared = Path(private, "endpoint")
+            shared.mkdir()
+            shared.chmod(0o755)
+            yield shared / "socket"
+
+    def remove_old_sockets(self) -> None:
+        for folder in _SOCKETS.glob(f"automark-{self.label}-*"):
+            shutil.rmtree(folder, ignore_errors=True)

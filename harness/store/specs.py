@@ -1,0 +1,44 @@
+"""Schemes in the database. A snapshot never changes, and equal ones are stored once."""
+
+import hashlib
+import json
+from contextlib import suppress
+
+from sqlalchemy.orm import Session
+
+from harness.store.database import Store
+from harness.store.models import Snapshot, SnapshotFile, Submission
+from harness.store.queries import find_submission
+from schemes.documents import parse_yaml
+from schemes.errors import BadInput
+from schemes.overrides import overridden
+from schemes.spec import COMPONENT_FILE, SchemeSpec
+
+
+def spec_of(store: Store, submission_id: int) -> SchemeSpec:
+    with store.read() as session:
+        submission = find_submission(session, submission_id)
+        files = {file.path: file.content for file in submission.snapshot.files}
+        return SchemeSpec(submission.name, files, submission.snapshot.overrides)
+
+
+def add_submission(session: Session, spec: SchemeSpec, **columns: object) -> Submission:
+    snapshot = session.get(Snapshot, spec.hash) or Snapshot(
+        hash=spec.hash,
+        overrides=dict(spec.overrides),
+        files=[SnapshotFile(path=path, content=content) for path, content in spec.files.items()],
+    )
+    submission = Submission(name=spec.name, snapshot=snapshot, identity=identity_of(spec), **columns)
+    session.add(submission)
+    session.flush()
+    return submission
+
+
+def identity_of(spec: SchemeSpec) -> str:
+    """Equal for duplicates. A component file stays the same scheme under another name, layout or comment."""
+    if not spec.has_code:
+        with suppress(BadInput, TypeError, ValueError):  # The smoke check will say what is wrong with it.
+            document = overridden({**parse_yaml(spec.files[COMPONENT_FILE], spec.name)}, spec.overrides)
+            stages = {key: value for key, value in document.items() if key not in ("name", "description")}
+            return hashlib.sha256(json.dumps(stages, sort_keys=True).encode()).hexdigest()
+    return spec.hash
