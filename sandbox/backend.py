@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from sandbox.access import admit
+from sandbox.access import admit, own_mounts
 from sandbox.kernels import compiled_kernels
 from sandbox.plan import KERNELS, LIBRARY, SCRATCH, Limits, Mount, Plan, Role
 from sandbox.process import Process
@@ -60,7 +60,7 @@ class Backend(ABC):
         limits: Limits | None = None,
     ) -> Sandbox:
         """Start an agent's sandbox. It has the library, `automark` and `python`, and of the host only `mounts`."""
-        arguments = ["-P", "-m", "sandbox.shell_server"]
+        arguments = ["-P", "-s", "-m", "sandbox.shell_server"]
         plan = Plan(Role.AGENT, arguments, label, limits or Limits(), mounts, env or {}, workdir, network, gpus)
         return Sandbox(self.launch(plan))
 
@@ -81,8 +81,6 @@ class Backend(ABC):
     def _spawn(self, plan: Plan) -> Process: ...
 
     def _prepare(self, role: Role, progress: Progress) -> Path:
-        from sandbox.library import own_mounts
-
         with self._preparing:
             if role not in self._kernels:
                 environment = self._provide(role, progress)
@@ -94,9 +92,6 @@ class Backend(ABC):
             return self._kernels[role]
 
     def _spawn_with_library(self, plan: Plan) -> Process:
-        from sandbox.library import PRIVATE_CORPUS, own_mounts, package_folder
-
         mounts = [*own_mounts(plan.role), *plan.mounts]
-        corpus = package_folder(PRIVATE_CORPUS)
-        admit(mounts, private=[Path(__file__).parents[1], *([corpus] if corpus else [])])
+        admit(mounts)
         return self._spawn(replace(plan, mounts=mounts, env={**_ENV, **plan.env}))

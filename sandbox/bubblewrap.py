@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sandbox.access import NOBODY, host_is_root
+from sandbox.access import NOBODY, host_is_root, private_folders
 from sandbox.backend import Backend, Progress
 from sandbox.library import distribution_mounts, distributions
 from sandbox.plan import SCRATCH, Plan, Role
@@ -88,10 +88,11 @@ def _system_options(network: bool) -> Iterator[str]:
         yield from _place("--symlink", part.readlink(), part) if part.is_symlink() else _place("--ro-bind", part, part)
     for path in (str(_PYTHON), *_SYSTEM_FILES, *(_NETWORK_FILES if network else ())):
         yield from _place("--ro-bind-try", path, path)
-    # Without a virtual environment, these hold the private corpus and all the rest.
-    for packages in {Path(each).resolve() for each in site.getsitepackages([sys.prefix, *map(str, prefixes)])}:
-        if packages.is_dir() and any(packages.is_relative_to(part) for part in parts):
-            yield from ("--tmpfs", str(packages), "--remount-ro", str(packages))
+    # The mounted folders may hold private ones: site-packages does, when there is no virtual environment.
+    installed = [Path(each).resolve() for each in site.getsitepackages([sys.prefix, *map(str, prefixes)])]
+    for hidden in sorted({*installed, *private_folders()}, reverse=True):
+        if hidden.is_dir() and any(part in hidden.parents for part in parts):
+            yield from ("--tmpfs", str(hidden), "--remount-ro", str(hidden))
 
 
 def _place(option: str, source: Path | str, target: Path | str) -> list[str]:

@@ -8,9 +8,10 @@ import os
 import select
 import signal
 import sys
+import time
 
 _PR_SET_DUMPABLE = 4
-_CHECK_MILLISECONDS = 200
+_CHECK_SECONDS = 0.2
 
 
 def shield_memory() -> None:
@@ -20,21 +21,28 @@ def shield_memory() -> None:
 
 
 def _report_end(*_: object) -> None:
-    status = os.waitstatus_to_exitcode(os.wait()[1])
-    sys.stderr.write(f"[The worker {f'was ended by signal {-status}' if status < 0 else f'exited with {status}'}.]\n")
+    if status := os.waitstatus_to_exitcode(os.wait()[1]):
+        sys.stderr.write(f"[Ended by signal {-status}]\n" if status < 0 else f"[Exit status {status}]\n")
     sys.exit()
+
+
+def _await_host_end(parent: int) -> None:
+    if os.getpid() == 1:
+        stream = select.poll()
+        stream.register(0, select.POLLHUP)
+        stream.poll()
+    else:  # A plain process, perhaps on macOS, where poll cannot wait for a hang-up alone.
+        while os.getppid() == parent:
+            time.sleep(_CHECK_SECONDS)
 
 
 def main(arguments: list[str]) -> None:
     shield_memory()
     parent = os.getppid()
-    hang_up = select.poll()
-    hang_up.register(0, 0)  # Linux reports a hang-up unasked. Elsewhere, the change of parent tells.
     signal.signal(signal.SIGCHLD, _report_end)
     try:
         os.posix_spawn(sys.executable, [sys.executable, *arguments], os.environ)
-        while os.getppid() == parent and not hang_up.poll(_CHECK_MILLISECONDS):
-            pass
+        _await_host_end(parent)
     finally:
         if os.getpid() != 1:
             os.killpg(0, signal.SIGKILL)

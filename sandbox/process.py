@@ -15,9 +15,10 @@ from sandbox import wire
 from sandbox.output import Output
 from schemes.errors import Fault
 
-START_SECONDS = 180.0
 CHUNK_BYTES = 1 << 16
 BROKEN = (EOFError, OSError, wire.Garbled)  # What a failed exchange raises; `TimeoutError` is an `OSError`.
+_START_SECONDS = 180.0
+_ENDING_SECONDS = 2.0
 _LONGEST_WAIT = 1e8  # Sockets refuse an infinite time-out.
 
 
@@ -37,7 +38,7 @@ class Process(ABC):
     def receive(self, most_bytes: int, deadline: float) -> tuple[wire.Kind, list[wire.Array]]:
         return wire.receive(wire.filler(lambda buffer: self._read_into(buffer, deadline)), most_bytes)
 
-    def await_ready(self, what: str, seconds: float = START_SECONDS) -> None:
+    def await_ready(self, what: str, seconds: float = _START_SECONDS) -> None:
         """No foreign code has run yet, so a failure is ours, and its output is safe to show."""
         try:
             self.receive(0, time.monotonic() + seconds)
@@ -46,6 +47,13 @@ class Process(ABC):
             if isinstance(error, BROKEN):
                 raise Fault(f"{what} did not start. Run `automark doctor`.\n{self.output.text()}".strip()) from error
             raise
+
+    def await_end(self) -> None:
+        """Wait a moment for a process that is ending, since its last output can arrive after its last message."""
+        deadline, discarded = time.monotonic() + _ENDING_SECONDS, memoryview(bytearray(CHUNK_BYTES))
+        with suppress(*BROKEN):
+            while self._read_into(discarded, deadline):
+                pass
 
     def check_machine(self) -> None:  # noqa: B027
         """Raise `Fault` if the stream broke through no act of the process."""

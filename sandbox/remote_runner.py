@@ -115,6 +115,7 @@ class RemoteRunner(Runner):
         reply = arrays[0] if arrays else from_bytes(b"")
         if outcome == Kind.DONE:
             return reply
+        self._process.await_end()
         report = Output()
         report.add(reply.tobytes())
         if outcome == Kind.REFUSED and not self._has_code:  # Only our own code has run, so these are our words.

@@ -45,12 +45,16 @@ class Server:
             _, (script, timeout) = self._host.receive()
             try:
                 ending = self._run(script.tobytes(), time.monotonic() + timeout.item())
-            except (OSError, subprocess.SubprocessError) as error:
-                self._forward(f"Cannot run the command: {error}\n".encode())
+            except OSError as error:
+                # Background jobs have used up the processes or the memory, so no command could end them.
+                with suppress(ProcessLookupError):
+                    os.kill(-1, signal.SIGKILL)
+                self._forward(f"Cannot run the command: {error.strerror}. All jobs were ended; try again.\n".encode())
                 ending = _CANNOT_RUN, False
             self._host.send(Kind.DONE, [np.array(ending, dtype=np.int64)])
 
     def _run(self, script: bytes, deadline: float) -> tuple[int, bool]:
+        _reap()
         shell, pipe = _start_shell(script)
         timed_out = False
         while (status := _reap().get(shell.pid)) is None:
@@ -115,7 +119,7 @@ def _adopt_orphans() -> None:
 
 def _kill_tree(shell: int) -> None:
     """The shell is stopped, and killed last: it adopts the children of each process that dies."""
-    os.kill(shell, signal.SIGSTOP)
+    os.killpg(shell, signal.SIGSTOP)
     while children := list(_living_children(shell)):
         for child in children:
             with suppress(ProcessLookupError):
@@ -152,8 +156,11 @@ def _install_programs() -> None:
 
 
 if __name__ == "__main__":
+    if os.getpid() != 1:
+        sys.exit("This runs only as process 1 of a sandbox.")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Process 1 gets no signal for which it has no handler.
     shield_memory()
-    copy_kernels()
+    with suppress(OSError):  # An earlier agent may have spoilt a cache that lasts. That only costs time.
+        copy_kernels()
     _install_programs()
     Server().serve()

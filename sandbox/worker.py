@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import sys
 import traceback
 
@@ -88,8 +89,11 @@ def main(limits: WorkerLimits, confined: bool) -> None:
         lockdown.forbid_escapes()
     gc.freeze()  # The libraries' objects stay, so the collector need not walk them again and again.
     host.send(Kind.READY)
-    while True:
-        host.send(*_answer(service, *host.receive()))
+    outcome = Kind.DONE
+    while outcome == Kind.DONE:
+        outcome, reply = _answer(service, *host.receive())
+        host.send(outcome, reply)
+    os._exit(0)  # Without waiting for the scheme's threads.
 
 
 if __name__ == "__main__":

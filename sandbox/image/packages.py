@@ -3,11 +3,14 @@
 So the user's index, proxy, certificates and wheelhouse all apply, and none of them ends up in the image.
 """
 
+import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Collection, Mapping
 from importlib import metadata
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from packaging.utils import canonicalize_name
 
@@ -23,7 +26,10 @@ def install_for_linux(versions: Mapping[str, str], inherited: Collection[str], m
     asked = set(inherited)
     wanted = {name: f"{name}=={version}" for name, version in versions.items()}
     while new := [requirement for name, requirement in wanted.items() if name not in asked]:
-        _pip_install(new, machine, folder)
+        # pip skips a folder that exists, but distributions can share one, as NVIDIA's do.
+        with TemporaryDirectory(dir=folder.parent) as staging:
+            _pip_install(new, machine, Path(staging, "lib"))
+            shutil.copytree(Path(staging, "lib"), folder, copy_function=os.replace, dirs_exist_ok=True)
         asked.update(wanted)
         _, missing = resolve(versions, metadata.distributions(path=[str(folder)]), markers)
         wanted = {canonicalize_name(each.name): f"{each.name}{each.specifier}" for each in missing}

@@ -40,14 +40,13 @@ def test_a_time_out_kills_this_commands_processes_and_no_others(box, label):
     box.run(f"(exec -a {label}-earlier sleep 600) &", 60)
     script = f"""
         trap '' TERM
-        (exec -a {label}-child sleep 600) &
-        (setsid bash -c 'exec -a {label}-child sleep 600' &)
-        echo started; sleep 600
+        (touch {label}.1; exec -a {label}-child sleep 600) &
+        (setsid bash -c 'touch {label}.2; exec -a {label}-child sleep 600' &)
+        until [ -e {label}.1 -a -e {label}.2 ]; do sleep 0.01; done
+        echo both started; sleep 600
     """
-    with ThreadPoolExecutor(1) as pool:
-        result = pool.submit(box.run, script, 2)
-        eventually(lambda: running(f"{label}-child 600") == 2)
-    assert result.result() == CommandResult(137, "started\n", True)
+    result = box.run(script, 2)
+    assert result == CommandResult(137, "both started\n", True)
     assert (running(f"{label}-child"), running(f"{label}-earlier")) == (0, 1)
 
 
@@ -72,7 +71,8 @@ def test_a_flood_shows_head_and_tail_in_flat_memory(box):
 
 
 def test_careless_kills_leave_the_sandbox_alive(box):
-    box.run("for name in INT TERM STOP KILL; do kill -$name 1; done; kill -9 -1", 60)
+    kills = "for name in INT TERM STOP KILL; do kill -$name 1; done; kill -9 -1 2>/dev/null; echo sent"
+    assert box.run(f"grep -q shell_server /proc/1/cmdline || exit; {kills}", 60).output == "sent\n"
     assert box.alive()
 
 
@@ -118,11 +118,18 @@ def test_mounts_and_the_endpoint(backend, label, tmp_path):
 
 def test_limits_stop_a_command_and_not_the_sandbox(backend, label):
     limits = Limits(memory_bytes=400 << 20, processes=20, scratch_bytes=20 << 20)
-    fork = "python -Sc 'import os, time\nfor _ in range(40): os.fork() or os._exit(0)'"
+    crowd = """python -Sc 'if True:
+        import os, time
+        children = 0
+        while children < 40:
+            try: children += bool(os.fork() or os.execlp("sleep", "sleep", "600"))
+            except OSError: time.sleep(0.001)' &"""
     with backend.start(label=label, limits=limits) as box:
         assert box.run("python -Sc 'b\"x\" * (100 << 20)'", 60).exit_status == 0
         assert box.run("python -Sc 'b\"x\" * (600 << 20)'", 60).exit_status != 0
-        assert "BlockingIOError" in box.run(fork, 60).output
+        box.run(crowd, 60)
+        eventually(lambda: "All jobs were ended" in box.run("", 60).output)
+        eventually(lambda: box.run("", 60).exit_status == 0)
         assert "No space left" in box.run("head -c 30000000 /dev/zero > /tmp/big", 60).output
         assert box.run("echo alive", 60).output == "alive\n"
 
