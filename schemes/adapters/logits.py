@@ -1,5 +1,6 @@
 """From logits on any device to an offer on the host, and back to logits that leave an engine no choice."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,14 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from schemes.adapters.largest import Logits, largest
 from schemes.arrays import Ints
 from schemes.sampling import MOST_CANDIDATES, NOT_ASKED, Offer, Sampling
 
-Logits = NDArray[np.float32]
-_GROUPS_A_CANDIDATE = 8
-_LEAST_FINITE = np.finfo(np.float32).min
 _NO_DRAWS = np.random.default_rng(0)  # For offers that are too narrow to have a tail.
 
 
@@ -28,58 +26,53 @@ class Row(NamedTuple):
 
 
 def choose(
-    logits: torch.Tensor, rows: Sequence[Row], pick: Callable[[list[Row], Offer], Ints]
-) -> tuple[list[int], list[int]]:
-    """Make one offer for the batch, and return the places of its rows with the tokens that `pick` took from it.
+    logits: torch.Tensor, size: int | None, rows: Sequence[Row], pick: Callable[[list[Row], Offer], Ints]
+) -> dict[int, int]:
+    """Make one offer of the ids below `size` for the batch, and return the token that `pick` took for each place.
 
     A row that allows no token is left out, for the engine to deal with.
     """
-    width = min(max(row.sampling.top_k or MOST_CANDIDATES for row in rows), MOST_CANDIDATES, logits.shape[1])
-    values, ids = likeliest(logits, width)
-    possible = np.isfinite(values[:, 0]).tolist()
-    if not (rows := [row for row in rows if possible[row.place]]):
-        return [], []
+    size = min(size or logits.shape[1], logits.shape[1])
+    width = min(max(row.sampling.top_k or size for row in rows), MOST_CANDIDATES, size)
+    values, ids = likeliest(logits, size, width)
+    if not (rows := [row for row in rows if math.isfinite(values.item(row.place, 0))]):
+        return {}
     alike: dict[Sampling, list[int]] = defaultdict(list)
     parts: list[tuple[list[int], Offer]] = []
     for number, row in enumerate(rows):
-        fits = (row.sampling.top_k or np.inf) <= width or width == logits.shape[1] or values[row.place, -1] == -np.inf
-        if fits:
+        if min(row.sampling.top_k or size, size) <= width or values.item(row.place, -1) == -math.inf:
             alike[row.sampling].append(number)
         else:
-            parts.append(([number], _wide_offer(logits[row.place], row, values[row.place], ids[row.place])))
+            parts.append(([number], _wide_offer(logits[row.place, :size], row, values[row.place], ids[row.place])))
     for sampling, numbers in alike.items():
         places = [rows[number].place for number in numbers]
-        parts.append((numbers, sampling.offer(values[places], _NO_DRAWS, ids[places])))
+        parts.append((numbers, sampling.offer(values.take(places, 0), _NO_DRAWS, ids.take(places, 0))))
     offer = parts[0][1] if len(parts) == 1 else _joined(parts, len(rows), width)
-    return [row.place for row in rows], pick(rows, offer).tolist()
+    return {row.place: token for row, token in zip(rows, pick(rows, offer).tolist(), strict=True)}
 
 
-def force(logits: torch.Tensor, places: list[int], tokens: list[int]) -> torch.Tensor:
-    """Leave one finite logit in each of these rows, in place. No later temperature or truncation can undo that."""
-    if len(places) == len(logits):
-        logits.fill_(-torch.inf)
+def force(logits: torch.Tensor, tokens: dict[int, int]) -> torch.Tensor:
+    """Leave one finite logit at each of these places, in place. No later temperature or truncation can undo that."""
+    if _is_plain(logits):  # For a few rows, NumPy's indexing is several times faster.
+        rows = logits.numpy()
+        for place, token in tokens.items():
+            rows[place], rows[place, token] = -math.inf, 0.0
     else:
-        logits[places] = -torch.inf
-    logits[places, tokens] = 0.0
+        logits[list(tokens)] = -math.inf
+        logits[list(tokens), list(tokens.values())] = 0.0
     return logits
 
 
-def likeliest(logits: torch.Tensor, count: int) -> tuple[Logits, Ints]:
-    """The largest logits of each row, falling, and their tokens."""
-    groups = count * _GROUPS_A_CANDIDATE
-    if not logits.is_cpu or logits.shape[1] < 2 * groups:
-        top = logits.detach().topk(count)
-        return top.values.float().cpu().numpy(), top.indices.cpu().numpy()
-    # On a CPU, `topk` is several times slower than this. `count` groups reach the threshold, and few more tokens do.
-    values = np.full((len(logits), count), -np.inf, dtype=np.float32)
-    ids = np.zeros((len(logits), count), dtype=np.int64)
-    for place, row in enumerate(logits.detach().float().numpy()):
-        maxima = row[: len(row) // groups * groups].reshape(-1, groups).max(axis=0)
-        maxima.partition(-count)
-        (near,) = (row >= max(maxima[-count], _LEAST_FINITE)).nonzero()
-        near = near[(-row[near]).argsort(kind="stable")[:count]]
-        values[place, : len(near)], ids[place, : len(near)] = row[near], near
-    return values, ids
+def likeliest(logits: torch.Tensor, size: int, count: int) -> tuple[Logits, Ints]:
+    """The largest logits of each row among the ids below `size`, falling, and their ids."""
+    if logits.is_cpu and count <= MOST_CANDIDATES:
+        return largest((logits if _is_plain(logits) else logits.detach().float().contiguous()).numpy(), size, count)
+    top = logits.detach()[:, :size].topk(count)
+    return top.values.float().cpu().numpy(), top.indices.cpu().numpy()
+
+
+def _is_plain(logits: torch.Tensor) -> bool:
+    return logits.is_cpu and logits.dtype is torch.float32 and logits.is_contiguous() and not logits.requires_grad
 
 
 def _wide_offer(logits: torch.Tensor, row: Row, head: Logits, ids: Ints) -> Offer:
@@ -98,7 +91,7 @@ def _wide_offer(logits: torch.Tensor, row: Row, head: Logits, ids: Ints) -> Offe
             return offer
         if sampling.top_p <= head_mass:
             return replace(sampling, top_p=sampling.top_p / head_mass).offer(head[None], rng, ids[None])
-    values, tokens = likeliest(logits[None], min(sampling.top_k or len(logits), len(logits)))
+    values, tokens = likeliest(logits[None], len(logits), min(sampling.top_k or len(logits), len(logits)))
     return sampling.offer(values, rng, tokens)
 
 

@@ -3,7 +3,6 @@
 import weakref
 from typing import Any, Self
 
-import numpy as np
 import torch
 from transformers import LogitsProcessor
 from transformers.generation.configuration_utils import BaseWatermarkingConfig
@@ -26,7 +25,7 @@ class WatermarkProcessor(LogitsProcessor):
 
     def __init__(self, watermark: Watermark, sampling: Sampling) -> None:
         self._watermark, self._sampling = watermark, sampling
-        self._expected = np.empty((0, 0), dtype=np.int64)  # The next call's input, but for its last column.
+        self._last_input = 0, b""
         self._replies: list[Reply] = []
         self._running: list[Row] = []
         weakref.finalize(self, watermark.marker.end, self._replies)
@@ -34,9 +33,9 @@ class WatermarkProcessor(LogitsProcessor):
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
         ids = input_ids.cpu().numpy()
         self._running = self._continued(ids) or self._begin(ids)
-        self._expected = ids.copy()
-        places, tokens = choose(scores[:, : self._watermark.vocabulary_size], self._running, self._pick)
-        return force(torch.empty_like(scores) if len(places) == len(scores) else scores.clone(), places, tokens)
+        self._last_input = len(ids), ids.tobytes()
+        tokens = choose(scores, self._watermark.vocabulary_size, self._running, self._pick)
+        return force(torch.empty_like(scores) if len(tokens) == len(ids) else scores.clone(), tokens)
 
     def _pick(self, rows: list[Row], offer: Offer) -> Ints:
         replies = [self._replies[row.place] for row in rows]
@@ -44,7 +43,7 @@ class WatermarkProcessor(LogitsProcessor):
 
     def _continued(self, ids: Ints) -> list[Row]:
         """The rows that took the token chosen for them. `generate` pads a row that has ended instead."""
-        if not np.array_equal(ids[:, :-1], self._expected):
+        if (len(ids), ids[:, :-1].tobytes()) != self._last_input:
             return []
         refuse_placeholders(last := ids[:, -1].tolist())
         return [row for row in self._running if row.history[-1:] == [last[row.place]]]

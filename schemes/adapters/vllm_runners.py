@@ -57,7 +57,7 @@ class SeatedProcessor(ABC):
         def pick(offered: list[Row], offer: Offer) -> Ints:
             return self.pick([seats[row.place] for row in offered], offer)
 
-        return force(logits, *choose(logits[:, : self.vocabulary_size], rows, pick))
+        return force(logits, choose(logits, self.vocabulary_size, rows, pick))
 
     def _seat(self, place: int, params: Any, temperature: float) -> Seat | None:
         self._seats.pop(place, None)

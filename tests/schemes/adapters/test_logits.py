@@ -22,17 +22,17 @@ LOGITS = 2 * torch.randn(5000, generator=torch.Generator().manual_seed(0))
 
 def offer_for(logits, rows):
     offers = []
-    choose(logits, rows, lambda _, offer: offers.append(offer) or offer.candidates[:, 0])
+    choose(logits, None, rows, lambda _, offer: offers.append(offer) or offer.candidates[:, 0])
     return offers[0]
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.integers(1, 6000), st.integers(1, 300), st.sampled_from([0, 0.5, 0.999]), st.booleans())
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.integers(1, 6000), st.integers(1, 300), st.sampled_from([0, 0.5, 0.97, 0.999]), st.booleans())
 def test_the_likeliest_are_those_of_topk(size, count, masked, ties):
     rng, count = np.random.default_rng(size), min(count, size)
     logits = torch.tensor(np.where(rng.random((2, size)) < masked, -np.inf, rng.normal(size=(2, size)))).float()
     logits = logits.round() if ties else logits
-    values, ids = likeliest(logits, count)
+    values, ids = likeliest(torch.cat([logits, torch.full((2, 3), 9.0)], dim=1), size, count)
     assert np.array_equal(values, logits.topk(count).values)
     for row, finite in enumerate(np.isfinite(values)):
         assert np.array_equal(logits[row].numpy()[ids[row, finite]], values[row, finite])
@@ -71,8 +71,8 @@ def test_the_tail_is_drawn_with_its_true_mass(sampling):
 def test_rows_that_are_not_ours_or_allow_nothing_are_left_alone(hopeless):
     logits = torch.stack([LOGITS, torch.full_like(LOGITS, hopeless), LOGITS])
     rows = [Row(place, [], Sampling(), 0) for place in (1, 2)]
-    places, tokens = choose(logits, rows, lambda _, offer: offer.candidates[:, 1])
-    force(logits, places, tokens)
-    assert places == [2]
+    tokens = choose(logits, None, rows, lambda _, offer: offer.candidates[:, 1])
+    force(logits, tokens)
+    assert list(tokens) == [2]
     assert torch.equal(logits[0], LOGITS)
     assert logits[2].isfinite().nonzero().tolist() == [[LOGITS.topk(2).indices[1]]]
