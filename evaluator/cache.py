@@ -25,11 +25,17 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=_array_digest).encode()).hexdigest()[:32]
 
 
+def _always(value: Any) -> bool:
+    return True
+
+
 class Cache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def get(self, kind: str, dependencies: Any, compute: Callable[[], Columns]) -> Columns:
+    def get(
+        self, kind: str, dependencies: Any, compute: Callable[[], Columns], keep: Callable[[Any], bool] = _always
+    ) -> Columns:
         """Of several processes that want a missing value, one computes it and the others wait."""
         path = self._folder / kind / f"{digest([VERSION, dependencies])}.npz"
         if (columns := _read(path)) is not None:
@@ -41,14 +47,24 @@ class Cache:
         except OSError as error:
             raise _unwritable(path, error) from error
         with lock:
-            if (columns := _read(path)) is None:
-                _write(path, columns := compute())
-            return columns
+            if (columns := _read(path)) is not None:
+                return columns
+            if keep(computed := compute()):
+                _write(path, computed)
+            return computed
 
-    def json(self, kind: str, dependencies: Any, compute: Callable[[], Any]) -> Any:
+    def json(
+        self, kind: str, dependencies: Any, compute: Callable[[], Any], keep: Callable[[Any], bool] = _always
+    ) -> Any:
         """The same, for plain data."""
-        columns = self.get(kind, dependencies, lambda: {"json": [np.frombuffer(json.dumps(compute()).encode(), "u1")]})
-        return json.loads(columns["json"][0].tobytes())
+
+        def packed() -> Columns:
+            return {"json": [np.frombuffer(json.dumps(compute()).encode(), dtype=np.uint8)]}
+
+        def unpacked(columns: Columns) -> Any:
+            return json.loads(columns["json"][0].tobytes())
+
+        return unpacked(self.get(kind, dependencies, packed, lambda columns: keep(unpacked(columns))))
 
 
 def _read(path: Path) -> Columns | None:

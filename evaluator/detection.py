@@ -86,6 +86,7 @@ def summarise_detection(scored: Sequence[Scored], protocol: Protocol) -> tuple[E
     evidence = np.log10(1 / np.maximum(np.nan_to_num(p_values, nan=1.0), SMALLEST_CREDITED))
     false_alarms = [item.p_value < protocol.alpha for item in scored if not item.marked]
     return lowest_rate(counts), {
+        "alpha": protocol.alpha,
         "median_neg_log10_p": float(np.median(evidence, axis=1).min()),
         "all_keys": rate(sum(hits), p_values.size, sum(failed))._asdict(),
         "by_key": [rate(*own)._asdict() for own in counts],

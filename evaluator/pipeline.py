@@ -5,28 +5,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from evaluator.attacks import build_attack
-from evaluator.attacks.base import Attack, fidelity
+from evaluator.attacks.base import Attack
 from evaluator.attacks.writers import Rewrite
 from evaluator.cache import VERSION, Cache
 from evaluator.detection import Scored, Subject, score, shuffled, summarise_detection
 from evaluator.engines.base import Engine, Progress
 from evaluator.engines.pool import EnginePool
+from evaluator.generation import generate_marked
 from evaluator.models import ModelFolder
-from evaluator.protocol import CLEAN, Protocol
+from evaluator.plugins import name_of
+from evaluator.protocol import Protocol
 from evaluator.quality import summarise_quality
 from evaluator.reference import Reference
 from evaluator.results import Evaluation, Generated, Unmarked
+from evaluator.samples import explain_samples
 from evaluator.signals import with_signals
 from evaluator.workload import Workload
 from schemes.arrays import Ints
 from schemes.contract import Text
 from schemes.runner import OpenRunner
 from schemes.secret import Secret
-
-TRUE_TRACES = 128
 
 
 class Evaluator:
@@ -41,11 +40,14 @@ class Evaluator:
         progress: Progress,
         rewrite: Rewrite | None = None,
         gpus: Sequence[int] = (),
+        sample_prompts: Sequence[str] = (),
+        engines: EnginePool | None = None,
     ) -> None:
         self.protocol = protocol
         self._prompts, self._secret, self._progress, self._rewrite = prompts, materials_secret, progress, rewrite
+        self._sample_prompts = sample_prompts
         self._cache = Cache(cache_folder)
-        self._engines = EnginePool(protocol, gpus, progress)
+        self._engines = engines or EnginePool(protocol, gpus, progress)
 
     @property
     def engine(self) -> Engine:
@@ -54,8 +56,23 @@ class Evaluator:
     @property
     def identity(self) -> list[Any]:
         """Plain data that changes whenever results would stop comparing. Where the models lie is no part of it."""
-        settings = self.protocol.model_dump(mode="json", exclude={"model", "translator", "paraphraser", "precision"})
-        return [VERSION, settings, self._workload.identity, [attack.identity for attack in self._attacks.values()]]
+        elsewhere = {
+            "model",
+            "translator",
+            "paraphraser",
+            "precision",
+            "tensor_parallel",
+            "attacks",
+            "metrics",
+            "samples",
+        }
+        return [
+            VERSION,
+            self.protocol.model_dump(mode="json", exclude=elsewhere),
+            self._workload.identity,
+            {name: attack.identity for name, attack in self._attacks.items()},
+            {plugin.name: plugin.digest for plugin in self._workload.metrics},
+        ]
 
     def check(self) -> None:
         """Fail now if a model, a GPU or the prompts would fail later. This downloads models that are missing."""
@@ -79,25 +96,10 @@ class Evaluator:
         return self.detect(open_runner, self.generate(open_runner, key_secret, noise_secret), noise_secret)
 
     def generate(self, open_runner: OpenRunner, key_secret: Secret, noise_secret: Secret) -> Generated:
-        run, controls = self._workload.run, self.protocol.control_replies
-        true_keys, secret = key_secret.keys(self.protocol.keys), noise_secret.child("generation")
-        marked = len(true_keys) * len(run)
-        # A control borrows the prompt of a random marked reply, so that it is batched like one and looks like one.
-        borrowed = np.resize(shuffled(len(run), secret.child("control prompts")), controls)
-        prompts = run * len(true_keys) + [run[index] for index in borrowed]
-        keys = np.append(true_keys.repeat(len(run)), secret.child("control keys").keys(controls))
-        traced = (shuffled(marked, secret.child("traced")) < TRUE_TRACES).tolist() + [True] * controls
-        with open_runner() as runner:
-            replies, traces = self._workload.write(runner, prompts, keys, traced, secret, "Writing marked replies")
-        read, measures = self._workload.measure(replies[:marked])
-        clean = [text.tokens for text in read]
-        tokens, attacks, texts = {CLEAN: dict(enumerate(clean))}, {}, self.engine.decode(clean)
-        for name, attack in self._attacks.items():
-            attacked = attack(texts, noise_secret.child("attack", name))
-            done = {number: text for number, text in enumerate(attacked.texts) if text is not None}
-            tokens[name] = dict(zip(done, self.engine.encode(list(done.values())), strict=True))
-            attacks[name] = fidelity(texts, attacked)
-        return Generated(true_keys, tokens, measures, attacks, traces[-controls:], traces[:-controls], {CLEAN: read})
+        # The same prompts for every scheme, so that their samples can be read side by side.
+        chosen = shuffled(len(self._sample_prompts), self._secret.child("samples"))[: self.protocol.samples]
+        samples, true_keys = [self._sample_prompts[index] for index in chosen], key_secret.keys(self.protocol.keys)
+        return generate_marked(open_runner, self._workload, self._attacks, true_keys, samples, noise_secret)
 
     def detect(self, open_runner: OpenRunner, generated: Generated, noise_secret: Secret) -> Evaluation:
         metrics, scored = {}, []
@@ -109,6 +111,7 @@ class Evaluator:
         for name, unmarked_runs in self._reference.quality().items():
             by_key = [measures[name] for measures in generated.measures]
             metrics[name], detail["quality"][name] = summarise_quality(by_key, unmarked_runs)
+        detail["samples"] = explain_samples(open_runner, self.engine, generated.samples)
         return Evaluation(metrics, detail, generated.control_traces, generated.true_traces, scored)
 
     def _score(self, open_runner: OpenRunner, generated: Generated, condition: str, secret: Secret) -> list[Scored]:
@@ -133,12 +136,12 @@ class Evaluator:
 
     @cached_property
     def _attacks(self) -> dict[str, Attack]:
-        protocol = self.protocol
-        return {name: build_attack(name, protocol, self._engines.attacker, self._rewrite) for name in protocol.attacks}
+        tools = self.protocol, self._engines.attacker, self._rewrite, self._cache
+        return {name_of(entry): build_attack(entry, *tools) for entry in self.protocol.attacks}
 
     @cached_property
     def _reference(self) -> Reference:
-        return Reference(self.protocol, self.engine, self._workload, self._cache, self._secret.child("unmarked"))
+        return Reference(self._workload, self._cache, self._secret.child("unmarked"))
 
     @cached_property
     def _unmarked(self) -> Unmarked:

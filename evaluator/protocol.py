@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from evaluator.plugins import is_plugin, name_of
 from schemes.documents import Settings
 from schemes.errors import BadInput, unknown
 from schemes.sampling import Sampling
@@ -11,6 +12,7 @@ from schemes.sampling import Sampling
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CLEAN = "clean"
 ATTACKS = ("deletion", "substitution", "back_translation", "paraphrase")
+QUALITY = ("perplexity", "self_bleu_2", "self_bleu_3")
 
 Precision = Literal["auto", "float32", "bfloat16"]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
@@ -24,6 +26,7 @@ class Protocol(Settings):
     model: str = SMALL_MODEL
     engine: Literal["transformers", "vllm"] = "transformers"  # Attackers that are other models run on transformers.
     precision: Precision = "auto"  # bfloat16 on a GPU, or on a processor with instructions for it.
+    tensor_parallel: Count = 1  # The GPUs that one copy of the model is split over. Needs vLLM.
     batch_size: Count = 128
     chat_template: bool = False
 
@@ -41,10 +44,15 @@ class Protocol(Settings):
     rewritten_null_replies: Count | None = None  # Only so many of those go through the attacks that need a model.
     control_replies: Count = 256  # Each under a key that is used once.
     decoys: Count = 255  # Fresh keys around the true one, for each text.
+    samples: int = Field(0, ge=0, le=100)  # Replies to public prompts, shown with each token's evidence.
     alpha: Share = 0.01  # A text is flagged when its p-value is below this.
 
-    attacks: tuple[str, ...] = ATTACKS
+    metrics: tuple[str, ...] = ()  # Python files, each a further measure of quality.
+
+    attacks: tuple[str, ...] = ATTACKS  # Names, or Python files.
+    language: Literal["English", "Chinese"] = "English"  # Of the replies.
     edited_share: Share = 0.5  # Of the words, for deletion and substitution.
+    exact_deletion: bool = False  # Delete exactly that share, rather than each word with that probability.
     translator: str = "google/flan-t5-base"
     paraphraser: str = SMALL_MODEL
     attacker: str | None = None  # Names the model behind an evaluator's `rewrite`, which replaces those two.
@@ -53,7 +61,7 @@ class Protocol(Settings):
     @classmethod
     def _known_attacks(cls, attacks: tuple[str, ...]) -> tuple[str, ...]:
         for attack in attacks:
-            if attack not in ATTACKS:
+            if attack not in ATTACKS and not is_plugin(attack):
                 raise unknown("attack", attack, ATTACKS)
         return tuple(dict.fromkeys(attacks))
 
@@ -61,6 +69,14 @@ class Protocol(Settings):
     def _consistent(self) -> Self:
         if self.min_tokens > self.max_tokens:
             raise BadInput(f"min_tokens ({self.min_tokens}) must not be above max_tokens ({self.max_tokens}).")
+        if self.tensor_parallel > 1 and self.engine != "vllm":
+            raise BadInput("`tensor_parallel` needs `engine: vllm`.")
+        for metric in self.metrics:
+            if not is_plugin(metric):
+                raise BadInput(f"`metrics` lists Python files, not {metric!r}. The built-in metrics always run.")
+        names = [CLEAN, *ATTACKS, *QUALITY, *map(name_of, self.plugin_files)]
+        if taken := [file for file in self.plugin_files if names.count(name_of(file)) > 1]:
+            raise BadInput(f"Rename {taken[-1]}: another attack or metric has that name.")
         _ = self.sampling  # Checks its own ranges.
         return self
 
@@ -70,7 +86,11 @@ class Protocol(Settings):
 
     @property
     def conditions(self) -> tuple[str, ...]:
-        return (CLEAN, *self.attacks)
+        return (CLEAN, *map(name_of, self.attacks))
+
+    @property
+    def plugin_files(self) -> list[str]:
+        return [entry for entry in (*self.attacks, *self.metrics) if is_plugin(entry)]
 
     @property
     def prompts_needed(self) -> int:

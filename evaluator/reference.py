@@ -7,8 +7,8 @@ import numpy as np
 
 from evaluator.attacks.base import Attack, Attacked, fidelity
 from evaluator.cache import Cache, Columns
-from evaluator.engines.base import Engine, unwatermarked
-from evaluator.protocol import CLEAN, Protocol
+from evaluator.engines.base import unwatermarked
+from evaluator.protocol import CLEAN
 from evaluator.results import Unmarked
 from evaluator.workload import Workload
 from schemes.arrays import Ints
@@ -22,23 +22,21 @@ _TRACE_ARRAYS = ("candidates", "probs", "choices", "tokens")
 
 @dataclass(frozen=True)
 class Reference:
-    protocol: Protocol
-    engine: Engine
     workload: Workload
     cache: Cache
     secret: Secret
 
     def replies(self, attacks: dict[str, Attack]) -> Unmarked:
         """Each attack is cached apart, so protocols with different attacks share what they can."""
-        count = self.protocol.null_replies
+        count = self.workload.protocol.null_replies
         columns = self.cache.get("unmarked", [self.workload.identity, count, self.secret.fingerprint], self._write)
         fields = zip(columns["seeds"][0].tolist(), *(columns[name] for name in _TRACE_ARRAYS), strict=True)
         unmarked = Unmarked({CLEAN: columns[CLEAN]}, [Trace(0, *own) for own in fields], {})
-        clean = self.engine.decode(columns[CLEAN])
+        clean = self.workload.engine.decode(columns[CLEAN])
         for name, attack in attacks.items():
-            texts = clean[: self.protocol.rewritten_null_replies] if attack.costly else clean
+            texts = clean[: self.workload.protocol.rewritten_null_replies] if attack.costly else clean
             attacked = self._attacked(name, attack, texts)
-            unmarked.tokens[name] = self.engine.encode([text for text in attacked.texts if text is not None])
+            unmarked.tokens[name] = self.workload.engine.encode([text for text in attacked.texts if text is not None])
             unmarked.attacks[name] = fidelity(texts, attacked)
         return unmarked
 
@@ -50,16 +48,19 @@ class Reference:
             _, runs = self.workload.measure(replies)
             return {name: [run[name] for run in runs] for name in runs[0]}
 
-        dependencies = [self.workload.identity, self.workload.run, self.secret.fingerprint]
+        plugins = {plugin.name: plugin.digest for plugin in self.workload.metrics}
+        dependencies = [self.workload.identity, self.workload.run, plugins, self.secret.fingerprint]
         return self.cache.get("quality", dependencies, compute)
 
-    def _answer(self, prompts: list[int], traces: int, purpose: str) -> tuple[list[Ints], list[Trace]]:
+    def _answer(self, prompts: list[str], traces: int, purpose: str) -> tuple[list[Ints], list[Trace]]:
         keys, traced = np.zeros(len(prompts), dtype=np.uint64), [index < traces for index in range(len(prompts))]
         task = f"Writing unwatermarked replies: {purpose}"
         return self.workload.write(unwatermarked(), prompts, keys, traced, self.secret.child(purpose), task)
 
     def _write(self) -> Columns:
-        replies, traces = self._answer(list(range(self.protocol.null_replies)), MOST_TRACES, "null texts")
+        replies, traces = self._answer(
+            self.workload.prompts[: self.workload.protocol.null_replies], MOST_TRACES, "null texts"
+        )
         arrays = {name: [getattr(trace, name) for trace in traces] for name in _TRACE_ARRAYS}
         return {CLEAN: replies, "seeds": [np.array([trace.seed for trace in traces], dtype=np.uint64)], **arrays}
 

@@ -6,6 +6,7 @@ from typing import Any
 from evaluator.detection import Scored
 from evaluator.intervals import Estimate
 from evaluator.quality import Measures
+from evaluator.samples import Sample
 from schemes.arrays import Ints, Keys
 from schemes.contract import Text
 from schemes.replies import Trace
@@ -32,6 +33,7 @@ class Generated:
     attacks: Fidelity
     control_traces: list[Trace]
     true_traces: list[Trace]
+    samples: list[Sample]
     read: dict[str, list[Text]]  # The same texts with the model's signals, for the conditions read so far.
 
 

@@ -1,15 +1,15 @@
 """The replies that a protocol asks for, and how they are written."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import compress
 from typing import Any
 
 from evaluator.cache import digest
 from evaluator.detection import shuffled
 from evaluator.engines.base import Engine, Job
+from evaluator.plugins import Plugin
 from evaluator.protocol import Protocol
-from evaluator.quality import Measures, measure
+from evaluator.quality import Measures, measure, measure_with
 from schemes.arrays import Ints, Keys
 from schemes.contract import Text
 from schemes.errors import BadInput
@@ -30,58 +30,61 @@ class Workload:
                 f"The protocol needs {protocol.prompts_needed:,} distinct prompts, and has {len(distinct):,}. "
                 "Give more prompts, or lower `prompts`, `diversity_prompts` and `null_replies`."
             )
-        self._protocol, self._engine = protocol, engine
-        self._texts = [distinct[index] for index in shuffled(len(distinct), secret)[: protocol.prompts_needed]]
-        longest = max(map(len, engine.encode(self._texts)))
+        self.protocol, self.engine = protocol, engine
+        self.prompts = [distinct[index] for index in shuffled(len(distinct), secret)[: protocol.prompts_needed]]
+        longest = max(map(len, engine.encode(self.prompts)))
         if longest > MOST_PROMPT_TOKENS:
             raise BadInput(f"A prompt has {longest:,} tokens, and the limit is {MOST_PROMPT_TOKENS:,}. Remove it.")
         if protocol.chat_template:
             engine.tokenizer.require_chat_template()
+        self.metrics = [Plugin(file, "measure") for file in protocol.metrics]
 
     @property
     def identity(self) -> list[Any]:
-        """All that a reply to a numbered prompt depends on, beside its scheme, key and seed."""
+        """All that a reply depends on, beside its scheme, key and seed."""
         settings = {"chat_template", "temperature", "top_k", "top_p", "min_tokens", "max_tokens", "batch_size"}
-        return [self._engine.identity, self._protocol.model_dump(include=settings), digest(self._texts)]
+        return [self.engine.identity, self.protocol.model_dump(include=settings), digest(self.prompts)]
 
     @property
-    def run(self) -> list[int]:
-        """The number of the prompt of each reply in a run."""
-        main, further = self._protocol.prompts, self._protocol.diversity_prompts
-        return [*range(main), *sorted([*range(main, main + further)] * self._protocol.diversity_replies)]
+    def run(self) -> list[str]:
+        """The prompt of each reply in a run."""
+        main, protocol = self.protocol.prompts, self.protocol
+        further = self.prompts[main : main + protocol.diversity_prompts]
+        return self.prompts[:main] + [prompt for prompt in further for _ in range(protocol.diversity_replies)]
 
     def write(
-        self, runner: Runner, prompts: Sequence[int], keys: Keys, traced: Sequence[bool], secret: Secret, task: str
+        self, runner: Runner, prompts: Sequence[str], keys: Keys, traced: Sequence[bool], secret: Secret, task: str
     ) -> tuple[list[Ints], list[Trace]]:
-        """A reply to each numbered prompt, and the traces asked for. The scheme meets the replies in random order."""
+        """A reply to each prompt, and the traces asked for. The scheme meets the replies in random order."""
         order = shuffled(len(prompts), secret.child("order")).tolist()
-        lengths = self._protocol.max_tokens, self._protocol.min_tokens
+        lengths = self.protocol.max_tokens, self.protocol.min_tokens
         seeds = secret.child("seeds").keys(len(prompts)).tolist()
-        jobs = [Job(self._prompts[prompts[index]], int(keys[index]), seeds[index], *lengths) for index in order]
+        encoded = self._encode(prompts)
+        jobs = [Job(encoded[index], int(keys[index]), seeds[index], *lengths) for index in order]
         replies, traces = {}, {}
-        for place, trace in self._engine.generate(runner, jobs, self._protocol.sampling, task):
+        for place, trace in self.engine.generate(runner, jobs, self.protocol.sampling, task):
             replies[order[place]] = trace.tokens
             if traced[order[place]]:  # All the traces of a large protocol would take gigabytes.
                 traces[order[place]] = trace
         indices = range(len(prompts))
         # Whoever finds a reply has its text, not the tokens that the model chose.
-        as_found = self._engine.encode(self._engine.decode([replies[index] for index in indices]))
+        as_found = self.engine.encode(self.engine.decode([replies[index] for index in indices]))
         return as_found, [traces[index] for index in compress(indices, traced)]
 
     def measure(self, replies: Sequence[Ints]) -> tuple[list[Text], list[Measures]]:
         """From the replies of whole runs: those to the main prompts as the model reads them, and each run's quality."""
-        main, repeats = self._protocol.prompts, self._protocol.diversity_replies
+        main, repeats = self.protocol.prompts, self.protocol.diversity_replies
         runs = _groups(replies, len(self.run))
-        read = self._engine.read([reply for run in runs for reply in run[:main]], "Measuring perplexity")
-        pairs = zip(_groups(read, main), runs, strict=True)
-        return read, [measure(texts, _groups(run[main:], repeats)) for texts, run in pairs]
+        read = self.engine.read([reply for run in runs for reply in run[:main]], "Measuring perplexity")
+        measures = []
+        for texts, run in zip(_groups(read, main), runs, strict=True):
+            own = {plugin.name: measure_with(plugin, self.engine.decode(run[:main])) for plugin in self.metrics}
+            measures.append(measure(texts, _groups(run[main:], repeats)) | own)
+        return read, measures
 
-    @cached_property
-    def _prompts(self) -> list[Ints]:
-        tokenizer = self._engine.tokenizer
-        if self._protocol.chat_template:
-            return tokenizer.encode_chat(self._texts)
-        return tokenizer.encode(self._texts, framed=True)
+    def _encode(self, prompts: Sequence[str]) -> list[Ints]:
+        tokenizer = self.engine.tokenizer
+        return tokenizer.encode_chat(prompts) if self.protocol.chat_template else tokenizer.encode(prompts, framed=True)
 
 
 def _groups(items: Sequence[Any], size: int) -> list[Sequence[Any]]:

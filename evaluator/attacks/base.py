@@ -30,8 +30,8 @@ class Attack(ABC):
 
 
 def words(text: str) -> list[str]:
-    """Without case or punctuation."""
-    return re.findall(r"\w+", text.casefold())
+    """Without case or punctuation. A Chinese character counts as a word."""
+    return re.findall(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+", text.casefold())
 
 
 def fidelity(originals: Sequence[str], attacked: Attacked) -> dict[str, Any]:

@@ -1,54 +1,81 @@
-"""The two attacks that edit single words, and need no model."""
+"""The attacks that edit each text on its own, and need no model."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from evaluator.attacks.base import Attack, Attacked
-from schemes import wordnet
+from evaluator.attacks.languages import language_named
+from evaluator.plugins import Plugin
+from schemes.errors import BadInput
 from schemes.secret import Secret
 
-_WORD = re.compile(r"(\w+(?:['’-]\w+)*)")
-_synonyms = cache(wordnet.synonyms)
 
-
-@dataclass(frozen=True)
-class WordEdit(Attack):
-    share: float
-
-    @property
-    def identity(self) -> list[Any]:
-        return [type(self).__name__, self.share]
-
+class Edit(Attack):
     def __call__(self, texts: Sequence[str], secret: Secret) -> Attacked:
         rng = secret.rng()
         return Attacked([self.edit(text, rng) for text in texts])
 
+    @property
+    def identity(self) -> list[Any]:
+        return [repr(self)]
+
     @abstractmethod
-    def edit(self, text: str, rng: np.random.Generator) -> str: ...
+    def edit(self, text: str, rng: np.random.Generator) -> str | None: ...
 
 
-class Deletion(WordEdit):
-    """Each word is dropped with probability `share`."""
+@dataclass(frozen=True)
+class Deletion(Edit):
+    """Each word is dropped with probability `share`, or else `exactly` that share of them."""
+
+    share: float
+    language: str = "English"
+    exactly: bool = False
 
     def edit(self, text: str, rng: np.random.Generator) -> str:
-        return " ".join(word for word in text.split() if rng.random() >= self.share)
+        language = language_named(self.language)
+        words = text.split() if language.spaced else language.split(text)
+        if self.exactly:
+            kept = rng.permutation(len(words)) >= round(self.share * len(words))
+        else:
+            kept = rng.random(len(words)) >= self.share
+        return (" " if language.spaced else "").join(compress(words, kept))
 
 
-class Substitution(WordEdit):
+@dataclass(frozen=True)
+class Substitution(Edit):
     """That share of the words, or all that can be, become a random synonym. Spacing and punctuation stay."""
 
+    share: float
+    language: str = "English"
+
     def edit(self, text: str, rng: np.random.Generator) -> str:
-        parts = _WORD.split(text)
-        places = range(1, len(parts), 2)
-        replaceable = [place for place in places if _synonyms(parts[place].lower())]
+        language = language_named(self.language)
+        parts = language.split(text)
+        places = [place for place, part in enumerate(parts) if part[:1].isalnum()]
+        replaceable = [place for place in places if language.synonyms(parts[place].lower())]
         for place in rng.permutation(replaceable)[: round(self.share * len(places))]:
-            choices = _synonyms(parts[place].lower())
+            choices = language.synonyms(parts[place].lower())
             synonym = choices[rng.integers(len(choices))]
             parts[place] = synonym[0].upper() + synonym[1:] if parts[place][0].isupper() else synonym
         return "".join(parts)
+
+
+@dataclass(frozen=True)
+class PluggedIn(Edit):
+    """A file's `attack(text, rng)`."""
+
+    plugin: Plugin
+
+    @property
+    def identity(self) -> list[Any]:
+        return [self.plugin.digest]
+
+    def edit(self, text: str, rng: np.random.Generator) -> str | None:
+        if not isinstance(edited := self.plugin(text, rng), str | None):
+            raise BadInput(f"`attack` in {self.plugin.path} must return a text, or None where it failed.")
+        return edited

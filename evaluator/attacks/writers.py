@@ -1,29 +1,18 @@
-"""The models that rewrite, and what they are told."""
+"""What rewrites a text, and the writer behind a `rewrite` callable."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from evaluator.engines.base import Engine, Job
-from schemes.arrays import Ints
-from schemes.errors import BadInput
-from schemes.sampling import Sampling
+from evaluator.cache import Cache
 from schemes.secret import Secret
 
 Rewrite = Callable[[list[str]], list[str | None]]  # An answer to each instruction: None if refused or cut off.
 
-_PARAPHRASE = "Paraphrase: {}"
-_PARAPHRASE_LESSON = (
-    ("system", "You say each sentence in different words."),
-    ("user", _PARAPHRASE.format("The old bridge was closed last winter because the river had damaged it.")),
-    ("assistant", "Since the river had harmed the aging bridge, they shut it last winter."),
-    ("user", _PARAPHRASE.format("She smiled, picked up her bag, and walked quickly toward")),
-    ("assistant", "With a smile, she grabbed her bag and hurried to"),
-)
-_GREEDY = Sampling(top_k=1)
-_CAREFUL = Sampling(temperature=0.7)
-_FREE = Sampling(temperature=0.85)
+# Answers cost money, so they are saved as they come.
+_ANSWERS_AN_ENTRY = 256
 
 
 class Writer(ABC):
@@ -45,13 +34,18 @@ class Remote(Writer):
     name: str
     task: str
     rewrite: Rewrite
+    cache: Cache
 
     @property
     def identity(self) -> list[Any]:
         return [self.name, self._instruction("")]
 
     def write(self, texts: list[str], attempt: int, secret: Secret) -> list[str | None]:
-        answers = self.rewrite([self._instruction(text) for text in texts])
+        answers = []
+        for start in range(0, len(texts), _ANSWERS_AN_ENTRY):
+            asked = [self._instruction(text) for text in texts[start : start + _ANSWERS_AN_ENTRY]]
+            dependencies = [self.name, asked, secret.fingerprint]
+            answers += self.cache.json("rewrites", dependencies, partial(self.rewrite, asked), _mostly_answered)
         # JSON can carry half of a surrogate pair, which no tokenizer takes.
         return [answer and answer.encode(errors="replace").decode() for answer in answers]
 
@@ -62,58 +56,6 @@ class Remote(Writer):
         )
 
 
-@dataclass(frozen=True)
-class LocalTranslator(Writer):
-    """An encoder-decoder that knows T5's prompts. Small ones lose their way in long sentences."""
-
-    engine: Engine
-    source: str
-    target: str
-    longest_piece = 100
-
-    def __post_init__(self) -> None:
-        if not self.engine.folder.is_encoder_decoder:
-            raise BadInput(f"The translator in {self.engine.folder.path} must be an encoder-decoder, such as flan-t5.")
-
-    @property
-    def identity(self) -> list[Any]:
-        return [self.engine.identity, self.source, self.target, self.longest_piece]
-
-    def write(self, texts: list[str], attempt: int, secret: Secret) -> list[str | None]:
-        prompts = [f"translate {self.source} to {self.target}: {text}" for text in texts]
-        # T5's tokenizer needs nearly twice as many tokens for French.
-        growth = 1.0 if self.target == "English" else 2.2
-        limits = [round(growth * len(tokens)) + 8 for tokens in self.engine.encode(texts)]
-        sampling = _CAREFUL if attempt else _GREEDY
-        encoded = self.engine.tokenizer.encode(prompts, framed=True)
-        return _answers(self.engine, encoded, limits, sampling, secret, f"Translating into {self.target}")
-
-
-@dataclass(frozen=True)
-class LocalParaphraser(Writer):
-    """A chat model. Without examples, a small one carries on the text instead of rewriting it."""
-
-    engine: Engine
-    longest_piece = 200
-
-    def __post_init__(self) -> None:
-        self.engine.tokenizer.require_chat_template()
-
-    @property
-    def identity(self) -> list[Any]:
-        return [self.engine.identity, _PARAPHRASE_LESSON, repr(_FREE), self.longest_piece]
-
-    def write(self, texts: list[str], attempt: int, secret: Secret) -> list[str | None]:
-        prompts = self.engine.tokenizer.encode_chat([_PARAPHRASE.format(text) for text in texts], _PARAPHRASE_LESSON)
-        limits = [round(1.4 * len(tokens)) + 6 for tokens in self.engine.encode(texts)]
-        return _answers(self.engine, prompts, limits, _FREE, secret, "Paraphrasing")
-
-
-def _answers(
-    engine: Engine, prompts: Sequence[Ints], limits: Sequence[int], sampling: Sampling, secret: Secret, task: str
-) -> list[str | None]:
-    seeds = secret.keys(len(prompts)).tolist()
-    jobs = [Job(prompt, 0, seed, limit, 1) for prompt, seed, limit in zip(prompts, seeds, limits, strict=True)]
-    replies = engine.complete(jobs, sampling, task)
-    ended = (tokens[-1] in engine.end_tokens for tokens in replies)
-    return [text if whole else None for text, whole in zip(engine.decode(replies), ended, strict=True)]
+def _mostly_answered(answers: list[str | None]) -> bool:
+    """An outage must not be remembered."""
+    return 2 * sum(map(bool, answers)) > len(answers)

@@ -18,6 +18,7 @@ from schemes.sampling import Sampling
 from schemes.vocabulary import read_vocabulary
 
 Progress = Callable[[str, int, int], None]  # The task, how much of it is done, and its size.
+_TOKENS_READ_AT_ONCE = 1_024  # Scoring holds the logits of this many tokens at once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,3 +86,13 @@ def batches_by_prompt(jobs: Sequence[Job], batch_size: int) -> list[Ints]:
     """Even batches of like prompts, which need little padding and share their prefill. Rows keep the jobs' order."""
     order = sorted(range(len(jobs)), key=lambda index: (len(jobs[index].prompt), jobs[index].prompt.tobytes()))
     return [np.sort(batch) for batch in np.array_split(order, -(-len(jobs) // batch_size))] if jobs else []
+
+
+def batches_by_length(texts: Sequence[Ints]) -> list[list[int]]:
+    """Batches to read, the longest texts first."""
+    waiting, batches, start = sorted(range(len(texts)), key=lambda index: -len(texts[index])), [], 0
+    while start < len(texts):
+        rows = max(1, _TOKENS_READ_AT_ONCE // (1 + len(texts[waiting[start]])))
+        batches.append(waiting[start : start + rows])
+        start += rows
+    return batches

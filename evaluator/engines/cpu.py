@@ -1,4 +1,4 @@
-"""Two changes that make a model faster on a CPU and leave its results the same, up to rounding."""
+"""Changes that make a model faster on a CPU and leave its results the same, up to rounding."""
 
 from typing import Any
 
@@ -7,11 +7,14 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from evaluator.engines.threads import share_cores
+
 _ATTENTION = "sdpa_grouped"
 _USUAL_ROWS = 64
 
 
 def tune_for_cpu(model: Any) -> None:
+    share_cores(model)
     if model.config._attn_implementation == "sdpa" and not model.config.is_encoder_decoder:
         AttentionInterface.register(_ATTENTION, _grouped_attention)
         AttentionMaskInterface.register(_ATTENTION, sdpa_mask)

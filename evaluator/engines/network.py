@@ -19,16 +19,18 @@ from schemes.errors import BadInput, Fault
 
 
 class Network:
-    def __init__(self, folder: ModelFolder, tokenizer: Tokenizer, precision: str, gpu: int | None) -> None:
+    def __init__(
+        self, folder: ModelFolder, tokenizer: Tokenizer, precision: str, gpu: int | None, sharded: bool = False
+    ) -> None:
         require_gpu(gpu)
-        self._model = _load(folder, getattr(torch, precision))
+        self._model = _load(folder, getattr(torch, precision), "auto" if sharded else None)
         self._start_token = tokenizer.start_token
         # Logits are often padded beyond the tokenizer, and a tokenizer can have tokens that the model lacks.
         self._width = min(tokenizer.size, self._model.get_output_embeddings().out_features)
         self._end_tokens = tokenizer.end_tokens[tokenizer.end_tokens < self._width].tolist()
         if gpu is None:
             tune_for_cpu(self._model)
-        else:
+        elif not sharded:
             self._model.to(torch.device("cuda", gpu))
 
     def start(self, prompts: Sequence[Ints], steps: int) -> CausalBatch | Seq2SeqBatch:
@@ -81,13 +83,14 @@ def require_gpu(gpu: int | None) -> None:
         raise BadInput(f"There is no GPU {gpu}: torch sees {count}. Correct `gpus`, or leave it out to use the CPU.")
 
 
-def _load(folder: ModelFolder, dtype: torch.dtype) -> Any:
+def _load(folder: ModelFolder, dtype: torch.dtype, device_map: str | None) -> Any:
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
     try:
         config = transformers.AutoConfig.from_pretrained(folder.path, trust_remote_code=False)
         kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
-        return kind.from_pretrained(folder.path, dtype=dtype, trust_remote_code=False).requires_grad_(False)
+        model = kind.from_pretrained(folder.path, dtype=dtype, device_map=device_map, trust_remote_code=False)
+        return model.requires_grad_(False)
     except (OSError, ValueError, SafetensorError) as error:
         raise BadInput(f"Cannot load the model in {folder.path}: {error}") from error
 

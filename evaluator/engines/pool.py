@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from evaluator.engines.base import Engine, Progress
 from evaluator.engines.transformers import TransformersEngine
@@ -26,7 +27,7 @@ class EnginePool:
         if self._protocol.engine == "vllm":
             from evaluator.engines.vllm import VllmEngine
 
-            return self._build(VllmEngine, folder, 0)
+            return self._build(VllmEngine, folder, 0, **self._tensor_parallel())
         return self._build(TransformersEngine, folder, 0)
 
     def attacker(self, name: str) -> Engine:
@@ -53,6 +54,13 @@ class EnginePool:
             self.folders[name] = locate(name)
         return self.folders[name]
 
-    def _build(self, kind: type[TransformersEngine], folder: ModelFolder, place: int) -> Engine:
+    def _build(self, kind: type[TransformersEngine], folder: ModelFolder, place: int, **options: Any) -> Engine:
         gpu = self._gpus[place] if self._gpus else None
-        return kind(folder, self._protocol.precision, self._progress, self._protocol.batch_size, gpu)
+        return kind(folder, self._protocol.precision, self._progress, self._protocol.batch_size, gpu, **options)
+
+    def _tensor_parallel(self) -> dict[str, Any]:
+        """vLLM's options for a model that is split over the first GPUs."""
+        if (size := self._protocol.tensor_parallel) == 1:
+            return {}
+        devices = {"device_ids": self._gpus[:size]} if self._gpus else {}
+        return {"tensor_parallel_size": size, "distributed_executor_backend": "mp", **devices}

@@ -43,6 +43,11 @@ class Tokenizer:
     def decode(self, texts: Sequence[Ints]) -> list[str]:
         return self._backend.decode_batch([tokens.tolist() for tokens in texts], skip_special_tokens=True)
 
+    def spell(self, tokens: Ints) -> list[str]:
+        """What each token adds to the text. A character of several tokens goes to the last."""
+        stream = tokenizers.decoders.DecodeStream(skip_special_tokens=True)
+        return [stream.step(self._backend, token) or "" for token in tokens.tolist()]
+
     def encode_chat(self, messages: Sequence[str], history: History = ()) -> list[Ints]:
         """Each message as the user's next turn, in the model's chat template."""
         if history not in self._frames:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evaluator.engines.base import Engine, Job, Progress, batches_by_prompt
+from evaluator.engines.base import Engine, Job, Progress, batches_by_length, batches_by_prompt
 from evaluator.models import ModelFolder, resolve_precision
 from evaluator.protocol import Precision
 from schemes.arrays import Flags, Ints
@@ -19,11 +19,10 @@ from schemes.secret import Secret
 if TYPE_CHECKING:
     from evaluator.engines.network import Network
 
-# Scoring holds the logits of this many tokens at once.
-_TOKENS_READ_AT_ONCE = 1_024
-
 
 class TransformersEngine(Engine):
+    sharded = False  # Whether the layers are shared out over all the GPUs that this process sees.
+
     def __init__(
         self, folder: ModelFolder, precision: Precision, progress: Progress, batch_size: int, gpu: int | None = None
     ) -> None:
@@ -45,11 +44,8 @@ class TransformersEngine(Engine):
             yield from zip(indices.tolist(), replies.finish(), strict=True)
 
     def read(self, texts: Sequence[Ints], task: str) -> list[Text]:
-        waiting = sorted(range(len(texts)), key=lambda index: -len(texts[index]))
         read: dict[int, Text] = {}
-        while len(read) < len(texts):
-            rows = max(1, _TOKENS_READ_AT_ONCE // (1 + len(texts[waiting[len(read)]])))
-            indices = waiting[len(read) : len(read) + rows]
+        for indices in batches_by_length(texts):
             read.update(zip(indices, self._network.read([texts[index] for index in indices]), strict=True))
             self.progress(task, len(read), len(texts))
         return [read[index] for index in range(len(texts))]
@@ -75,7 +71,7 @@ class TransformersEngine(Engine):
     def _network(self) -> "Network":
         from evaluator.engines.network import Network  # Importing torch takes seconds.
 
-        return Network(self.folder, self.tokenizer, self.precision, self._gpu)
+        return Network(self.folder, self.tokenizer, self.precision, self._gpu, self.sharded)
 
 
 def _fill_gaps(alive: Flags) -> Ints:

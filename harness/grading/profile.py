@@ -1,10 +1,11 @@
 """A profile fixes the model, the data and the size of a grading."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from evaluator.attacks.rewriting import ATTEMPTS, MOST_STRETCH
 from evaluator.protocol import Protocol
@@ -18,7 +19,9 @@ PUBLIC_PROFILE_VARIABLE = "AUTOMARK_PUBLIC_PROFILE"  # Set in an agent's sandbox
 _CALLS_A_TEXT = {"back_translation": 2, "paraphrase": 1}
 _BYTES_A_TOKEN = 8  # Twice what English takes.
 _MOST_ANCESTORS = 8
+_ADDRESS = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):([0-9]{1,5})")
 
+Few = Annotated[int, Field(ge=1, le=64)]
 Sources = Annotated[
     list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given), Field(min_length=1)
 ]
@@ -36,19 +39,55 @@ class Profile(Settings):
     evaluation: Protocol = Field(default_factory=Protocol)
     paid_attacker: ModelSettings | None = None
 
+    checks: list[str] = Field(default_factory=list)  # Python files, each a further check of verification.
+
     gpus: list[NonNegativeInt] = Field(default_factory=list)
+    cpu_engines: Few = 1  # Copies of the model where there is no GPU, each with its share of the cores.
+    ray: str | None = None  # HOST:PORT of a Ray cluster's head.
+    at_once: Few | None = None  # Submissions. By default two if there are several engines.
     workers: PositiveInt | None = None  # By default, one for each core.
     call_seconds: PositiveFloat = 120
     cache: Path | None = None  # For materials; by default the user's cache folder.
 
+    @model_validator(mode="after")
+    def _machines_fit(self) -> Self:
+        size = self.evaluation.tensor_parallel
+        if len(set(self.gpus)) < len(self.gpus):
+            raise BadInput("`gpus` names a GPU twice.")
+        if len(self.gpus) % size:
+            raise BadInput(f"`tensor_parallel` is {size}, so `gpus` must name a multiple of {size} GPUs.")
+        if self.ray is not None and not ((address := _ADDRESS.fullmatch(self.ray)) and int(address[1]) < 1 << 16):
+            raise BadInput("`ray` must be the HOST:PORT that `ray start --head` printed, such as 10.0.0.5:6379.")
+        if self.ray and self.gpus:
+            raise BadInput("Give `gpus` or `ray`, not both. On a cluster, each node offers its GPUs to Ray.")
+        if self.cpu_engines > 1 and (self.ray or self.gpus):
+            raise BadInput("`cpu_engines` is for one machine without GPUs. Leave it out with `gpus` or `ray`.")
+        return self
+
+    @property
+    def gpu_groups(self) -> list[list[int]]:
+        """The GPUs of each copy of the model."""
+        size = self.evaluation.tensor_parallel
+        return [self.gpus[first : first + size] for first in range(0, len(self.gpus), size)]
+
+    @property
+    def gradings_at_once(self) -> int:
+        """One evaluation fills every engine, but leaves them idle while it is verified or waits for an attacker."""
+        return self.at_once or (2 if self.ray or len(self.gpu_groups) > 1 or self.cpu_engines > 1 else 1)
+
+    @property
+    def spreads(self) -> bool:
+        """Whether models run in processes of their own."""
+        return bool(self.ray) or max(len(self.gpus), self.cpu_engines, self.gradings_at_once) > 1
+
     @property
     def rewrites_per_evaluation(self) -> int:
         """The most calls to a paid attacker, retries included."""
-        return self._rewrites(self.evaluation.keys * self.evaluation.prompts)
+        return self._rewrites(self.evaluation.keys * self.evaluation.prompts + self.evaluation.samples)
 
     @property
     def rewrites_in_preparation(self) -> int:
-        return self._rewrites(self.evaluation.null_replies)
+        return self._rewrites(self.evaluation.rewritten_null_replies or self.evaluation.null_replies)
 
     @property
     def longest_rewrite_bytes(self) -> int:
@@ -62,12 +101,16 @@ class GraderSettings(Settings):
     """The `grader` block of a campaign file. Each setting overrides the profile."""
 
     gpus: list[NonNegativeInt] | None = None
+    cpu_engines: Few | None = None
+    ray: str | None = None
+    at_once: Few | None = None
     workers: PositiveInt | None = None
     corpus: Sources | None = None
     prompts: Sources | None = None
     model: str | None = None
     tensor_parallel: PositiveInt | None = None
     attacker: str | dict[str, Any] | None = None  # A local model, or the settings of one behind an API.
+    checks: list[str] | None = None
     verification: dict[str, Any] = Field(default_factory=dict)
     evaluation: dict[str, Any] = Field(default_factory=dict)
 
@@ -82,6 +125,8 @@ class GraderSettings(Settings):
             overrides["paid_attacker"] = None
         if self.corpus:
             overrides["public_corpus"] = None
+        if self.ray or self.cpu_engines:
+            overrides.setdefault("gpus", [])
         return overrides
 
 
@@ -112,16 +157,20 @@ def _read(profile: str, folder: Path, ancestors: int) -> dict[str, Any]:
         raise BadInput(f"{path} must hold settings, such as `extends: quick`.")
     if (parent := data.pop("extends", None)) and not ancestors:
         raise BadInput(f"{path} extends itself, or more than {_MOST_ANCESTORS} profiles in a row.")
-    for name in {"corpus", "public_corpus", "prompts"} & data.keys():
+    for name in {"corpus", "public_corpus", "prompts", "checks"} & data.keys():
         data[name] = _beside(path.parent, data[name])
+    if isinstance(evaluation := data.get("evaluation"), dict):
+        for name in {"attacks", "metrics"} & evaluation.keys():
+            evaluation[name] = _beside(path.parent, evaluation[name], suffix=".py")
     return _merged(_read(str(parent), path.parent, ancestors - 1), data) if parent else data
 
 
-def _beside(folder: Path, source: Any) -> Any:
+def _beside(folder: Path, source: Any, suffix: str = "") -> Any:
     """A path in a profile starts from the profile's folder. A name stays as it is."""
     if isinstance(source, list):
-        return [_beside(folder, item) for item in source]
-    return str((folder / source).resolve()) if isinstance(source, str) and (folder / source).exists() else source
+        return [_beside(folder, item, suffix) for item in source]
+    found = isinstance(source, str) and source.endswith(suffix) and (folder / source).exists()
+    return str((folder / source).resolve()) if found else source
 
 
 def _merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:

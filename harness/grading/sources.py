@@ -13,6 +13,7 @@ from evaluator.cache import Cache
 from evaluator.corpora import Passage, read_texts
 from harness.grading.passages import Passages, cut_passages, fingerprint
 from harness.grading.profile import Profile
+from harness.grading.spread import Machines
 from schemes.arrays import Ints
 from schemes.contract import Text
 from schemes.errors import BadInput
@@ -31,10 +32,16 @@ class Sources:
     """With `split`, half of the corpus and of the prompts are set aside for agents, and never graded on."""
 
     def __init__(
-        self, profile: Profile, secret: Secret, split: bool, progress: Progress, rewrite: Rewrite | None = None
+        self,
+        profile: Profile,
+        secret: Secret,
+        split: bool,
+        progress: Progress,
+        rewrite: Rewrite | None,
+        machines: Machines,
     ) -> None:
         self._profile, self._secret, self._split = profile, secret, split
-        self._progress, self._rewrite = progress, rewrite
+        self._progress, self._rewrite, self._machines = progress, rewrite, machines
         self._cache_folder = profile.cache or cache_folder()
         self._materials: dict[bool, Materials] = {}
         self._building = threading.Lock()
@@ -49,7 +56,8 @@ class Sources:
             self._cache_folder,
             self._progress,
             self._rewrite,
-            profile.gpus,
+            sample_prompts=self.public_prompts if self._split else (),
+            engines=self._machines.engines,
         )
 
     @property
@@ -68,6 +76,13 @@ class Sources:
     def public_prompts(self) -> list[str]:
         return self._prompts[1]
 
+    @cached_property
+    def stand_in(self) -> StandIn:
+        evaluator, protocol = self.evaluator, self._profile.evaluation
+        return StandIn(
+            evaluator.unmarked().traces, evaluator.engine.end_tokens, protocol.min_tokens, protocol.max_tokens
+        )
+
     def materials(self, needs_model: bool) -> Materials:
         with self._building:
             if needs_model not in self._materials:
@@ -75,7 +90,7 @@ class Sources:
             return self._materials[needs_model]
 
     def _build(self, needs_model: bool) -> Materials:
-        evaluator, sizes, protocol = self.evaluator, self._profile.verification, self._profile.evaluation
+        evaluator, sizes = self.evaluator, self._profile.verification
         as_texts: Callable[[Sequence[Ints]], list[Text]] = (
             evaluator.with_signals if needs_model else lambda texts: [Text(tokens) for tokens in texts]
         )
@@ -90,7 +105,7 @@ class Sources:
             corpus.domains,
             {condition: as_texts(replies) for condition, replies in unmarked.tokens.items()},
             {kind: as_texts(texts) for kind, texts in odd.items()},
-            StandIn(unmarked.traces, evaluator.engine.end_tokens, protocol.min_tokens, protocol.max_tokens),
+            self.stand_in,
         )
 
     @cached_property

@@ -13,11 +13,13 @@ verification:
   seconds: 1200
 evaluation:
   chat_template: true
-  min_tokens: 64
-  max_tokens: 80
+  min_tokens: 48
+  max_tokens: 56
   keys: 2
-  prompts: 24
-  diversity_prompts: 2
-  diversity_replies: 8
-  null_replies: 96
-  control_replies: 32
+  prompts: 12
+  diversity_prompts: 4
+  diversity_replies: 4
+  null_replies: 256
+  rewritten_null_replies: 32
+  control_replies: 24
+  samples: 1

@@ -22,9 +22,10 @@ from tests.evaluator.helpers import TRANSLATOR, quiet
 PROMPTS = [passage.text for passage in read_texts("builtin-prompts")]
 PROTOCOL = Protocol(
     chat_template=True, min_tokens=36, max_tokens=40, keys=2, prompts=6, diversity_prompts=2, diversity_replies=2,
-    null_replies=10, rewritten_null_replies=4, control_replies=10, decoys=31,
+    null_replies=10, rewritten_null_replies=4, control_replies=10, decoys=31, samples=1,
     attacks=("deletion", "substitution", "paraphrase"), attacker="reversal",
 )  # fmt: skip
+PUBLIC_PROMPT = "Describe a quiet street."
 MATERIALS, KEYS, NOISE = (Secret.from_seed(name) for name in ("materials", "keys", "noise"))
 
 
@@ -60,7 +61,7 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def evaluator(cache):
-    return Evaluator(PROTOCOL, PROMPTS, MATERIALS, cache, quiet, reverse)
+    return Evaluator(PROTOCOL, PROMPTS, MATERIALS, cache, quiet, reverse, sample_prompts=[PUBLIC_PROMPT])
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +79,7 @@ def evaluation(evaluator, generated, runners):
     return evaluator.detect(lambda: Watched(schemes.load("aar"), runners), generated, NOISE)
 
 
-def test_a_watermark_is_found_until_it_is_attacked_and_costs_diversity(evaluation):
+def test_a_watermark_is_found_until_it_is_attacked(evaluation):
     metrics, detail = evaluation.metrics, evaluation.to_json()
     assert list(metrics) == [*PROTOCOL.conditions, "perplexity", "self_bleu_2", "self_bleu_3"]
     assert all(0 <= low <= value <= high for value, low, high in metrics.values())
@@ -86,24 +87,58 @@ def test_a_watermark_is_found_until_it_is_attacked_and_costs_diversity(evaluatio
     clean = detail["detection"]["clean"]
     assert metrics["clean"].value == pytest.approx(100 * (np.array(clean["p_values"]) < 0.01).mean(axis=1).min())
     assert 2 < clean["median_neg_log10_p"] <= 6 and clean["unwatermarked"]["value"] <= 20
-    bleu = detail["quality"]["self_bleu_3"]
-    assert min(bleu["by_key"]) > 2 * bleu["unwatermarked"] and metrics["self_bleu_3"].value > 100
     assert 3 < detail["quality"]["perplexity"]["unwatermarked"] < 40
 
 
-def test_no_watermark_is_not_found_and_keeps_diversity(evaluator, evaluation):
-    plain = evaluator.evaluate(lambda: LocalRunner(Unwatermarked()), KEYS, Secret.from_seed("other"))
-    assert [plain.metrics[name].value for name in PROTOCOL.conditions] == [0] * 4
-    assert plain.metrics["self_bleu_2"].value < evaluation.metrics["self_bleu_2"].value
-    assert {trace.key for trace in plain.true_traces} == {trace.key for trace in evaluation.true_traces}
-    assert not {trace.key for trace in plain.control_traces} & {trace.key for trace in evaluation.control_traces}
+def test_quality_is_that_of_the_worst_key(evaluator, evaluation):
+    class Repeats(Unwatermarked):
+        """No watermark, but under one key a prompt always gets the same reply."""
+
+        def sample(self, request, candidates, probs):
+            return 0 if request.key == KEYS.keys(2)[1] else super().sample(request, candidates, probs)
+
+    result = evaluator.evaluate(lambda: LocalRunner(Repeats()), KEYS, Secret.from_seed("other"))
+    assert [result.metrics[name].value for name in PROTOCOL.conditions] == [0] * 4
+    bleu, perplexity = (result.detail["quality"][name] for name in ("self_bleu_3", "perplexity"))
+    assert bleu["by_key"][0] < 50 < bleu["by_key"][1] and perplexity["by_key"][1] < perplexity["unwatermarked"]
+    assert result.metrics["self_bleu_3"].value == pytest.approx(100 * bleu["by_key"][1] / bleu["unwatermarked"] - 100)
+    assert {trace.key for trace in result.true_traces} == {trace.key for trace in evaluation.true_traces}
+    assert not {trace.key for trace in result.control_traces} & {trace.key for trace in evaluation.control_traces}
 
 
-def test_controls_hide_among_the_marked_replies(evaluation, runners):
+def test_a_sample_shows_each_tokens_evidence(evaluator, generated, evaluation):
+    (sample,) = evaluation.to_json()["samples"]
+    assert (sample["prompt"], tuple(sample["conditions"])) == (PUBLIC_PROMPT, PROTOCOL.conditions)
+    clean, deleted = ("".join(sample["conditions"][name]["tokens"]) for name in ("clean", "deletion"))
+    assert [clean] == evaluator.engine.decode([generated.samples[0].tokens["clean"]])
+    assert set(deleted.split()) < set(clean.split())
+    assert all(len(shown["token_evidence"]) == len(shown["tokens"]) for shown in sample["conditions"].values())
+    assert sample["conditions"]["clean"]["p_value"] < 0.05
+
+
+def test_an_attack_and_a_metric_are_one_file_each(tmp_path):
+    (tmp_path / "halve.py").write_text("def attack(text, rng):\n    return text[: len(text) // 2]")
+    (metric := tmp_path / "size.py").write_text("def measure(text):\n    return len(text)")
+    sizes = dict.fromkeys(["min_tokens", "max_tokens", "prompts", "null_replies", "control_replies"], 4)
+    files = {"attacks": (str(tmp_path / "halve.py"),), "metrics": (str(metric),)}
+
+    def build():
+        return Evaluator(PROTOCOL.model_copy(update=sizes | files), PROMPTS, MATERIALS, tmp_path, quiet)
+
+    result = (first := build()).evaluate(lambda: LocalRunner(Unwatermarked()), KEYS, NOISE)
+    assert list(result.metrics) == ["clean", "halve", "perplexity", "self_bleu_2", "self_bleu_3", "size"]
+    assert 4 < result.detail["quality"]["size"]["unwatermarked"] < 40
+    assert result.detail["attacks"]["halve"]["length_change"] < -20
+    metric.write_text("def measure(text):\n    return 1")
+    assert build().identity != first.identity
+
+
+def test_controls_hide_among_the_marked_replies(evaluation, generated, runners):
     true_keys = set(KEYS.keys(2).tolist())
     fresh = {trace.key for trace in evaluation.control_traces}
     assert len(fresh) == 10 and not fresh & true_keys
-    assert Counter(runners[0].started) == dict.fromkeys(fresh, 1) | dict.fromkeys(true_keys, 10)
+    sample = generated.samples[0].key
+    assert Counter(runners[0].started) == dict.fromkeys([*fresh, sample], 1) | dict.fromkeys(true_keys, 10)
     assert np.count_nonzero(np.diff([key in fresh for key in runners[0].started])) > 4
     assert len({trace.seed for trace in evaluation.control_traces + evaluation.true_traces}) == 30
 
@@ -122,7 +157,9 @@ def test_each_text_has_its_own_decoys_around_the_true_key(evaluation):
 
 
 def test_each_stage_has_its_own_runner_and_no_signals_unasked(evaluation, runners):
-    assert [(bool(runner.started), bool(runner.texts)) for runner in runners] == [(True, False)] + [(False, True)] * 4
+    assert [(bool(runner.started), bool(runner.texts)) for runner in runners] == [(True, False)] + [
+        (False, True)
+    ] * 4 + [(False, False)]
     assert all(runner.closed for runner in runners)
     assert all(text.logprobs is None for runner in runners for text in runner.texts)
 
@@ -162,7 +199,9 @@ def test_the_detail_holds_no_key_and_no_text(evaluation, generated):
             return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)]
         return [value]
 
-    assert all(abs(leaf) < 1e6 for leaf in leaves(json.loads(json.dumps(evaluation.to_json(), allow_nan=False))))
+    detail = json.loads(json.dumps(evaluation.to_json(), allow_nan=False))
+    del detail["samples"]
+    assert all(abs(leaf) < 1e6 for leaf in leaves(detail))
     assert str(KEYS.keys(1)[0]) not in repr([evaluation, generated, evaluation.scored, evaluation.true_traces])
 
 
@@ -199,8 +238,12 @@ def test_identity_follows_the_settings_but_not_where_models_lie(tmp_path):
         ({"temperature": 0}, {}, "temperature above 0"),
         ({"attacks": ["paraphrasing"]}, {}, "Did you mean 'paraphrase'"),
         ({"model": TRANSLATOR}, {}, "causal"),
-        ({"translator": SMALL_MODEL}, {}, "must be an encoder-decoder"),
+        ({"language": "Chinese", "attacks": ["back_translation"]}, {}, "cannot read Chinese"),
         ({"paraphraser": TRANSLATOR}, {}, "no chat template"),
+        ({"attacks": ["missing.py"]}, {}, "Cannot read the plug-in"),
+        ({"metrics": ["perplexity.py"]}, {}, "has that name"),
+        ({"metrics": ["My Metric.py"]}, {}, "lower-case letters"),
+        ({"metrics": ["perplexity"]}, {}, "lists Python files"),
         ({}, {"gpus": [99]}, "no GPU 99"),
     ],
 )

@@ -16,7 +16,7 @@ DEBIAN = Path("/usr/share/wordnet")
 @pytest.mark.parametrize(
     ("form", "base"),
     [("cars", "automobile"), ("geese", "goose"), ("churches", "church"), ("ponies", "pony"), ("firemen", "fireman"),
-     ("ate", "eat"), ("explored", "explore"), ("happier", "happy"), ("tallest", "tall"), ("rapidly", "quickly")],
+     ("wrote", "write"), ("explored", "explore"), ("happier", "happy"), ("loudest", "loud"), ("rapidly", "quickly")],
 )  # fmt: skip
 def test_forms_and_synonyms_share_a_first_sense(form, base):
     assert first_synset(form) == first_synset(base) is not None

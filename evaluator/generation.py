@@ -1,0 +1,59 @@
+"""Writes the marked replies with controls hidden among them, and attacks them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evaluator.attacks.base import Attack, fidelity
+from evaluator.detection import shuffled
+from evaluator.protocol import CLEAN
+from evaluator.results import Generated
+from evaluator.samples import Sample
+from evaluator.workload import Workload
+from schemes.arrays import Keys
+from schemes.runner import OpenRunner
+from schemes.secret import Secret
+
+TRUE_TRACES = 128
+
+
+def generate_marked(
+    open_runner: OpenRunner,
+    workload: Workload,
+    attacks: dict[str, Attack],
+    true_keys: Keys,
+    sample_prompts: list[str],
+    noise_secret: Secret,
+) -> Generated:
+    engine, run, controls = workload.engine, workload.run, workload.protocol.control_replies
+    secret, marked = noise_secret.child("generation"), len(true_keys) * len(run)
+    # A control borrows the prompt of a random marked reply, so that it is batched like one and looks like one.
+    borrowed = [run[index] for index in np.resize(shuffled(len(run), secret.child("control prompts")), controls)]
+    fresh_keys = secret.child("fresh keys").keys(controls + len(sample_prompts))
+    traced = (shuffled(marked, secret.child("traced")) < TRUE_TRACES).tolist()
+    with open_runner() as runner:
+        replies, traces = workload.write(
+            runner,
+            run * len(true_keys) + borrowed + sample_prompts,
+            np.append(true_keys.repeat(len(run)), fresh_keys),
+            traced + [True] * controls + [False] * len(sample_prompts),
+            secret,
+            "Writing marked replies",
+        )
+    read, measures = workload.measure(replies[:marked])
+
+    # The samples come last, and are attacked with the rest.
+    tokens = {CLEAN: dict(enumerate([text.tokens for text in read] + replies[marked + controls :]))}
+    texts, reports = engine.decode(list(tokens[CLEAN].values())), {}
+    for name, attack in attacks.items():
+        attacked = attack(texts, noise_secret.child("attack", name))
+        done = {number: text for number, text in enumerate(attacked.texts) if text is not None}
+        tokens[name] = dict(zip(done, engine.encode(list(done.values())), strict=True))
+        reports[name] = fidelity(texts[: len(read)], replace(attacked, texts=attacked.texts[: len(read)]))
+    samples = [
+        Sample(prompt, int(key), {name: own.pop(len(read) + number, None) for name, own in tokens.items()})
+        for number, (prompt, key) in enumerate(zip(sample_prompts, fresh_keys[controls:], strict=True))
+    ]
+    return Generated(
+        true_keys, tokens, measures, reports, traces[-controls:], traces[:-controls], samples, {CLEAN: read}
+    )
