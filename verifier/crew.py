@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Literal, Protocol, Self, TypeVar
 
 from schemes.runner import OpenRunner, Runner
@@ -23,26 +23,14 @@ class Crew(Protocol):
         """Run `task` on each shard. Results come in order, and only a few shards are held at once."""
 
 
-class LocalCrew:
-    """Threads that each drive their own runners. The work is in the runners' processes, and in kernels."""
+class Bench:
+    """Runs shards on one machine, for any number of threads. Each thread drives runners of its own."""
 
-    def __init__(self, open_runner: OpenRunner, materials: Materials, size: int) -> None:
-        self._open_runner, self._materials, self._size = open_runner, materials, size
-        self._threads = ThreadPoolExecutor(size, thread_name_prefix="verifier")
+    def __init__(self, open_runner: OpenRunner, materials: Materials) -> None:
+        self._open_runner, self._materials = open_runner, materials
         self._runners: dict[tuple[int, Role], Runner] = {}
 
-    def map(
-        self, task: Callable[[Runner, Materials, Shard], Result], shards: Iterable[Shard], role: Role
-    ) -> Iterator[Result]:
-        pending: deque[Future[Result]] = deque()
-        for shard in shards:
-            pending.append(self._threads.submit(self._run, task, shard, role))
-            if len(pending) > 2 * self._size:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-    def _run(self, task: Callable[[Runner, Materials, Shard], Result], shard: Shard, role: Role) -> Result:
+    def run(self, shard: Shard, task: Callable[[Runner, Materials, Shard], Result], role: Role) -> Result:
         if role == "fresh":
             with self._open_runner() as runner:
                 return task(runner, self._materials, shard)
@@ -55,9 +43,38 @@ class LocalCrew:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._threads.shutdown(cancel_futures=True)
         for runner in self._runners.values():
             runner.close()
+
+
+class LocalCrew(Bench):
+    """A bench with threads. The work is in the runners' processes, and in kernels."""
+
+    def __init__(self, open_runner: OpenRunner, materials: Materials, size: int) -> None:
+        super().__init__(open_runner, materials)
+        self._threads, self._size = ThreadPoolExecutor(size, thread_name_prefix="verifier"), size
+
+    def map(
+        self, task: Callable[[Runner, Materials, Shard], Result], shards: Iterable[Shard], role: Role
+    ) -> Iterator[Result]:
+        return in_order(self._threads, lambda shard: self.run(shard, task, role), shards, 2 * self._size)
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(cancel_futures=True)
+        super().__exit__()
+
+
+def in_order(
+    threads: Executor, run: Callable[[Shard], Result], shards: Iterable[Shard], ahead: int
+) -> Iterator[Result]:
+    """Like `Executor.map`, which would hold every shard at once."""
+    pending: deque[Future[Result]] = deque()
+    for shard in shards:
+        pending.append(threads.submit(run, shard))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def tracked(results: Iterable[Result], task: str, total: int, progress: Progress) -> Iterator[Result]:

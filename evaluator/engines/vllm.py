@@ -54,6 +54,7 @@ class VllmEngine(TransformersEngine):
             **options,
         }
         self._numbers = itertools.count()
+        self.sharded = len(self._options.get("device_ids", [])) > 1  # The copy that reads must fit too.
 
     def generate(
         self, runner: Runner, jobs: Sequence[Job], sampling: Sampling, task: str

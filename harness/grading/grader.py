@@ -1,5 +1,6 @@
 """The three stages that a submission passes: the public smoke check, verification and evaluation."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
@@ -8,21 +9,23 @@ from pathlib import Path
 from evaluator.attacks.writers import Rewrite
 from evaluator.cache import digest
 from evaluator.corpora import read_texts
+from harness.grading.own_checks import load_checks, run_check
 from harness.grading.passages import pieces
 from harness.grading.pretend import pretend_materials
 from harness.grading.profile import Profile
 from harness.grading.publish import publish
 from harness.grading.results import Published, StageResult
 from harness.grading.sources import Sources
-from harness.grading.subject import Subject, worker_count
+from harness.grading.spread import Machines
+from harness.grading.subject import Subject
 from sandbox import Backend, WorkerLimits, Workers
 from sandbox.backend import silent
 from schemes.contract import Text
-from schemes.errors import SchemeFailure
+from schemes.errors import BadInput, SchemeFailure
 from schemes.secret import Secret
 from schemes.spec import SchemeSpec
 from verifier import controls, smoke, trial
-from verifier.crew import LocalCrew, Progress
+from verifier.crew import Progress
 from verifier.materials import Materials
 from verifier.verify import Verification
 
@@ -54,7 +57,10 @@ class Grader:
     ) -> None:
         self.profile, self._secret, self._progress, self._public = profile, secret, progress, public
         materials_secret = _OPEN_MATERIALS if standalone else secret.child("materials")
-        self.sources = Sources(profile, materials_secret, not standalone, progress, rewrite)
+        self._machines = Machines(profile, backend and backend.name, progress)
+        self.sources = Sources(profile, materials_secret, not standalone, progress, rewrite, self._machines)
+        self._own_checks = load_checks(profile.checks)
+        self._verifying = threading.Lock()  # One verification fills the cores, and a second would slow its timed trial.
         # The trial is only an estimate, so a worker is stopped at twice the time limit.
         limits = WorkerLimits(profile.call_seconds, 2 * profile.verification.seconds)
         self._workers = Workers(backend, label, limits, trust)
@@ -64,6 +70,7 @@ class Grader:
     def protocol_hash(self) -> str:
         """Changes when results would stop comparing."""
         sizes = self.profile.verification.model_dump(mode="json", exclude={"seconds"})
+        sizes |= {f"check {plugin.name}": plugin.digest for plugin in self._own_checks}
         return digest(
             [sizes, self.sources.corpus_fingerprint, self.sources.evaluator.identity, self._secret.fingerprint]
         )
@@ -72,6 +79,11 @@ class Grader:
         """Fail now if a model or the data would fail later."""
         self.sources.evaluator.check()
         _ = self.sources.corpus
+        self._machines.check()
+
+    def close(self) -> None:
+        """Give back the GPUs and nodes now, and not when this process ends."""
+        self._machines.close()
 
     def prepare(self) -> None:
         self.sources.materials(needs_model=False)
@@ -100,7 +112,7 @@ class Grader:
             subject = self._subject(spec)
             corpus, _ = corpus.split(sizes.pool(subject.traits.needs_model), _OPEN_MATERIALS)
             materials = self._pretend(corpus, corpus.domains, subject)
-            with self._crew(subject, materials) as crew:
+            with self._machines.crew(subject, materials) as crew:
                 screen = Verification(
                     crew, materials, sizes, subject.traits, self._secret.child("screen", spec.hash), silent
                 )
@@ -131,30 +143,33 @@ class Grader:
 
     def _verify(self, subject: Subject, secret: Secret) -> StageResult:
         materials, sizes = self.sources.materials(subject.traits.needs_model), self.profile.verification
-        with self._crew(subject, materials) as crew:
+        with self._verifying, self._machines.crew(subject, materials) as crew:
             report = Verification(
                 crew, materials, sizes, subject.traits, secret.child("verify"), self._progress
             ).report()
+        checks = list(report.checks)
+        if checks[0].passed:  # It is fast enough.
+            checks += [run_check(plugin, subject.open, materials, secret.child("own")) for plugin in self._own_checks]
         return StageResult.of(
-            report.checks, self._public, recommended_multiplier=report.recommended_multiplier, **vars(subject.traits)
+            checks, self._public, recommended_multiplier=report.recommended_multiplier, **vars(subject.traits)
         )
 
     def _evaluate(self, subject: Subject, secret: Secret) -> StageResult:
-        evaluation = self.sources.evaluator.evaluate(subject.open, self._secret.child("keys"), secret.child("evaluate"))
-        materials = self.sources.materials(needs_model=False)
-        with self._crew(subject, materials) as crew:
+        keys = self._secret.child("keys")
+        evaluation = self.sources.evaluator.evaluate(subject.open_lazily, keys, secret.child("evaluate"))
+        materials = Materials([], {}, {}, {}, self.sources.stand_in)  # The controls bring their own texts.
+        with self._machines.crew(subject, materials, here=True) as crew:
             checks = controls.judge(
                 crew, materials, evaluation, self.profile.verification, secret.child("controls"), self._progress
             )
         return StageResult.of(checks, self._public, **evaluation.to_json(), **vars(subject.traits))
 
     def _subject(self, spec: SchemeSpec) -> Subject:
+        if spec.has_code and self.profile.ray and self._workers.trust:
+            raise BadInput("On a cluster, a scheme's code always runs in a sandbox. Leave out --trust.")
         if spec.hash not in self._subjects:
             self._subjects[spec.hash] = Subject(spec, self._workers, self.sources.evaluator.engine.vocabulary)
         return self._subjects[spec.hash]
-
-    def _crew(self, subject: Subject, materials: Materials) -> LocalCrew:
-        return LocalCrew(subject.open, materials, worker_count(self.profile.workers))
 
     def _pretend(self, corpus: Sequence[Text], domains: Mapping[str, int], subject: Subject) -> Materials:
         size = len(self.sources.evaluator.engine.vocabulary)

@@ -2,10 +2,15 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Any
 
-from sandbox import Workers
+from sandbox import Backend, Workers, choose_backend
+from schemes.arrays import Floats, Ints, Keys
+from schemes.contract import Explanation, Text
 from schemes.errors import SchemeFailure
 from schemes.runner import Runner
+from schemes.sampling import Offer
 from schemes.spec import SchemeSpec
 from verifier.verify import Traits
 
@@ -16,6 +21,7 @@ class Subject:
     """Opens workers for one scheme, and holds each to what the first one said of itself.
 
     Otherwise a scheme could be verified with the model's signals, and evaluated without them.
+    A copy in another process opens its workers there, in the same kind of sandbox and under the same limits.
     """
 
     def __init__(self, spec: SchemeSpec, workers: Workers, vocabulary: Sequence[str]) -> None:
@@ -29,6 +35,53 @@ class Subject:
             runner.close()
             raise SchemeFailure("The scheme's `needs_model` or `multiplier` changed from one load to the next.")
         return runner
+
+    def open_lazily(self) -> Runner:
+        return _LazyRunner(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = self._workers
+        return vars(self) | {"_workers": (own.backend and own.backend.name, own.label, own.limits, own.trust)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        sandbox, *settings = state["_workers"]
+        vars(self).update(state, _workers=Workers(backend_here(sandbox), *settings))
+
+
+class _LazyRunner(Runner):
+    """Starts its worker on first use. Until then it pickles, so that the worker can be where the model is."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self.needs_model, self.multiplier = subject.traits.needs_model, subject.traits.multiplier
+
+    @cached_property
+    def _runner(self) -> Runner:
+        return self._subject.open()
+
+    def start(self, ids: Ints, keys: Keys, seeds: Keys, prefix: Sequence[int] = ()) -> None:
+        self._runner.start(ids, keys, seeds, prefix)
+
+    def step(self, ids: Ints, offer: Offer) -> Ints:
+        return self._runner.step(ids, offer)
+
+    def finish(self, ids: Ints) -> None:
+        self._runner.finish(ids)
+
+    def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
+        return self._runner.detect(texts, keys)
+
+    def explain(self, text: Text, key: int) -> Explanation:
+        return self._runner.explain(text, key)
+
+    def close(self) -> None:
+        if "_runner" in vars(self):
+            self._runner.close()
+
+
+@cache
+def backend_here(name: str | None) -> Backend | None:
+    return choose_backend(name) if name else None
 
 
 def worker_count(wanted: int | None) -> int:

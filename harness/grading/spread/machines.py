@@ -1,0 +1,139 @@
+"""Decides where a profile's work runs: in this process, in one process for each GPU, or on a cluster."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from evaluator.engines.pool import EnginePool
+from harness.grading.profile import Profile
+from harness.grading.spread.cluster import Cluster
+from harness.grading.spread.engines import SpreadEngines, Station
+from harness.grading.spread.pool import Places, Pool, Session
+from harness.grading.spread.seat import LocalSeat, Seat
+from harness.grading.subject import Subject, backend_here, worker_count
+from schemes.errors import BadInput
+from verifier.crew import Bench, Crew, LocalCrew, Progress, Role
+from verifier.materials import Materials
+
+_GRADING_CODE = ("schemes", "sandbox", "verifier", "evaluator", "harness/grading")
+
+
+class Machines:
+    """`sandbox` names the back end that confines schemes, which each node must have. Nothing starts until needed."""
+
+    def __init__(self, profile: Profile, sandbox: str | None, progress: Progress) -> None:
+        self._profile, self._sandbox, self._progress = profile, sandbox, progress
+        self._pools: list[Pool] = []
+
+    @cached_property
+    def engines(self) -> EnginePool:
+        profile = self._profile
+        if not profile.spreads:
+            return EnginePool(profile.evaluation, profile.gpus, self._progress)
+        return SpreadEngines(self._station, self._engine_pool, self._progress)
+
+    @contextmanager
+    def crew(self, subject: Subject, materials: Materials, here: bool = False) -> Iterator[Crew]:
+        """With `here`, the work is too small to be worth sending the materials out."""
+        if here or not self._profile.ray:
+            with LocalCrew(subject.open, materials, worker_count(self._profile.workers)) as crew:
+                yield crew
+        else:
+            with Session(self._shard_pool, Bench(subject.open, materials)) as session:
+                yield _ClusterCrew(session)
+
+    def check(self) -> list[str]:
+        """Fail now if a GPU or a node would fail later, and name the engines' seats. The models must be known."""
+        profile = self._profile
+        if not profile.spreads:
+            return []
+        if not profile.ray:
+            EnginePool(profile.evaluation, profile.gpus, self._progress).check()
+            return list(self._local_places())
+        if not self._shard_pool.check():
+            raise BadInput("No node of the Ray cluster offers a core. Start one with `ray start --address`.")
+        if not (seats := self._engine_pool.check()):
+            raise BadInput(
+                f"No node has the {profile.evaluation.tensor_parallel} GPUs that `tensor_parallel` asks for."
+            )
+        return seats
+
+    def close(self) -> None:
+        for pool in self._pools:
+            pool.close()
+
+    @cached_property
+    def _cluster(self) -> Cluster:
+        assert self._profile.ray
+        return Cluster(self._profile.ray)
+
+    @cached_property
+    def _code(self) -> str:
+        return _code_digest()
+
+    @cached_property
+    def _station(self) -> Station:
+        protocol = self._profile.evaluation
+        on_gpus = self._cluster.has_gpus if self._profile.ray else bool(self._profile.gpus)
+        return Station(protocol, tuple(range(protocol.tensor_parallel)) if on_gpus else ())
+
+    @cached_property
+    def _shard_pool(self) -> Pool:
+        return self._pool(partial(self._cluster.places_for_shards, self._profile.workers), self._greet_node)
+
+    @cached_property
+    def _engine_pool(self) -> Pool:
+        if not self._profile.ray:
+            return self._pool(self._local_places, lambda seat: seat.call(os.getpid))
+        return self._pool(partial(self._cluster.places_for_engines, len(self._station.gpus)), self._greet_engine)
+
+    def _pool(self, find_places: Callable[[], Places], greet: Callable[[Seat], None]) -> Pool:
+        self._pools.append(Pool(find_places, greet))
+        return self._pools[-1]
+
+    def _greet_node(self, seat: Seat) -> None:
+        seat.call(_require_a_like_node, self._code, self._sandbox)
+
+    def _greet_engine(self, seat: Seat) -> None:
+        self._greet_node(seat)
+        seat.call(self._station.require, {name: folder.revision for name, folder in self.engines.folders.items()})
+
+    def _local_places(self) -> Places:
+        profile, settings = self._profile, {}
+        for group in profile.gpu_groups:
+            settings[f"GPU {'+'.join(map(str, group))}"] = {"CUDA_VISIBLE_DEVICES": _devices(group)}
+        if not profile.gpus:
+            threads = os.environ.get("OMP_NUM_THREADS") or str(max(worker_count(None) // profile.cpu_engines, 1))
+            settings = {f"engine {number + 1}": {"OMP_NUM_THREADS": threads} for number in range(profile.cpu_engines)}
+        return {name: partial(LocalSeat, name, env) for name, env in settings.items()}
+
+
+class _ClusterCrew:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def map(self, task: Callable[..., Any], shards: Iterable[Any], role: Role) -> Iterator[Any]:
+        return self._session.map(partial(Bench.run, task=task, role=role), shards)
+
+
+def _devices(gpus: list[int]) -> str:
+    """A scheduler may have narrowed the GPUs already, and `gpus` counts within those."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return ",".join(visible.split(",")[gpu] if visible else str(gpu) for gpu in gpus)
+
+
+def _code_digest() -> str:
+    root = Path(__file__).parents[3]
+    sources = sorted(path for package in _GRADING_CODE for path in (root / package).rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
+
+
+def _require_a_like_node(code: str, sandbox: str | None) -> None:
+    if code != _code_digest():
+        raise BadInput("It has another version of automark than the grader. Install the same one on every node.")
+    if backend := backend_here(sandbox):
+        backend.prepare()
