@@ -1,18 +1,22 @@
 """Builds a scheme from five stages: unit, context, scores, transform and detector."""
 
-from typing import Annotated, Any
+from functools import reduce
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pydantic
 
 from schemes.arrays import Floats, Ints, Keys
 from schemes.components.addressing import Addressing
+from schemes.components.base import Component
 from schemes.components.contexts import Context
 from schemes.components.detectors import Detector, Test
-from schemes.components.field import Field
+from schemes.components.field import Field, KeyedField
+from schemes.components.kinds import CHANNELS
 from schemes.components.registry import named
-from schemes.components.scores import Score
-from schemes.components.transforms import Step, Transform
+from schemes.components.rules import problems
+from schemes.components.scores import Score, Step
+from schemes.components.transforms import Transform
 from schemes.components.units import Unit
 from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.documents import Settings, validate
@@ -54,6 +58,16 @@ class Recipe(Addressed):
             raise ValueError("Each score can be listed only once.")
         return scores
 
+    @pydantic.model_validator(mode="after")
+    def _parts_combine(self) -> Self:
+        if problem := next(problems(self.parts), None):
+            raise ValueError(problem)
+        return self
+
+    @property
+    def parts(self) -> tuple[Component, ...]:
+        return self.unit, self.context, *self.score, self.transform, self.detector
+
 
 def compose(document: Any, source: str = "The scheme") -> "Composed":
     return Composed(validate(Recipe, document, source))
@@ -64,60 +78,77 @@ class Composed(Scheme):
         self.recipe = recipe
         self.needs_model = recipe.detector.needs_model
         self.multiplier = recipe.multiplier
+        # A scheme whose replies meet the same scores again loads, and verification rejects it.
+        self.distorts = not recipe.context.skips_repeats and not recipe.transform.reuses_seeds
+        # Channels are made from the keys, and every other field is built on top of one.
+        self._parts = sorted(recipe.parts, key=lambda part: CHANNELS not in part.gives())
 
     def setup(self) -> None:
-        self._addressing = Addressing(self.recipe.unit, self.recipe.context, self.vocabulary)
+        recipe = self.recipe
+        self._addressing = Addressing(
+            recipe.unit,
+            recipe.context,
+            self.vocabulary,
+            assets=getattr(self, "assets", None),
+            skip_repeats=not recipe.transform.reuses_seeds,
+        )
+        for part in self._parts:
+            part.setup(self._addressing.words)
 
     def sample(self, request: Request, candidates: Ints, probs: Floats) -> int:
-        scores, unit_map = self.recipe.score, self._addressing.unit_map
+        scores, transform, addressing = self.recipe.score, self.recipe.transform, self._addressing
         for score in scores:
             if score.abstains(request, probs):
                 return draw(request.rng, probs)
-        units, masses = unit_map.group(candidates, probs)
-        addresses = self._addressing.claim(request, units)
-        if addresses is None:
-            return draw(request.rng, probs)
-        winner = self.recipe.transform.pick(Step(request, self._field_of(request), scores, addresses, masses))
+        units, masses = addressing.unit_map.group(candidates, probs)
+        if (admitted := transform.admit(request, addressing.words, units, masses)) is not None:
+            units, masses = units[admitted], masses[admitted]
+        if (addresses := addressing.claim(request, units)) is None:
+            winner = draw(request.rng, masses)
+        else:
+            winner = transform.pick(
+                Step(request, addressing, self._field_of(request), scores, units, addresses, masses)
+            )
         if len(units) == len(candidates):
             return winner
-        return draw(request.rng, probs * (unit_map.of(candidates) == units[winner]))
+        return draw(request.rng, probs * (addressing.unit_map.of(candidates) == units[winner]))
 
     def detect(self, text: Text, keys: Keys) -> Floats:
         evidence = self._addressing.evidence(text)
-        p_values = np.ones(len(keys))
-        if len(evidence):
-            test = self.recipe.detector.prepare(evidence)
-            block = max(_CELLS_AT_ONCE // len(evidence) // _LEAST_KEYS_AT_ONCE, 1) * _LEAST_KEYS_AT_ONCE
-            for first in range(0, len(keys), block):
-                p_values[first : first + block] = self._p_values(test, Field(as_hashes(keys[first : first + block])))
-        return p_values
+        if not len(evidence) or not len(keys):
+            return np.ones(len(keys))
+        test, statistics = self.recipe.detector.prepare(evidence), np.empty(len(keys))
+        block = max(_CELLS_AT_ONCE // (len(evidence) * test.breadth * _LEAST_KEYS_AT_ONCE), 1) * _LEAST_KEYS_AT_ONCE
+        for first in range(0, len(keys), block):
+            fields = self._possible_fields(as_hashes(keys[first : first + block]))
+            statistics[first : first + block] = reduce(np.maximum, map(test.statistic, fields))
+        return self._p_values(test, statistics)
 
     def explain(self, text: Text, key: int) -> Explanation:
         evidence = self._addressing.evidence(text)
         if not len(evidence):
             return Explanation(1.0, 0, np.zeros(len(text)))
-        detector, field = self.recipe.detector, Field(as_hashes(key))
-        test = detector.prepare(evidence)
-        likeliest = min(self._possible_fields(field), key=lambda possible: test(possible)[0])
-        shares = evidence.by_token(detector.shares(evidence, likeliest))
-        return Explanation(float(self._p_values(test, field)[0]), len(evidence), shares)
+        test, fields = self.recipe.detector.prepare(evidence), self._possible_fields(as_hashes(key))
+        statistics = np.concatenate([test.statistic(field) for field in fields])
+        shares = evidence.by_token(self.recipe.detector.shares(evidence, fields[statistics.argmax()]))
+        return Explanation(self._p_values(test, statistics.max(keepdims=True)).item(), len(evidence), shares)
 
     def _field_of(self, request: Request) -> Field:
         if self not in request.state:
-            field = Field(as_hashes(request.key))
-            for score in self.recipe.score:
-                field = score.for_reply(field, request)
+            field: Field = KeyedField(as_hashes(request.key))
+            for part in self._parts:
+                field = part.for_reply(field, request)
             request.state[self] = field
         return request.state[self]
 
-    def _possible_fields(self, field: Field) -> list[Field]:
-        fields = [field]
-        for score in self.recipe.score:
-            fields = [possible for field in fields for possible in score.possible_fields(field)]
+    def _possible_fields(self, keys: Keys) -> list[Field]:
+        fields: list[Field] = [KeyedField(keys)]
+        for part in self._parts:
+            fields = [possible for field in fields for possible in part.possible_fields(field)]
         return fields
 
-    def _p_values(self, test: Test, field: Field) -> Floats:
-        p_values = np.minimum.reduce([test(possible) for possible in self._possible_fields(field)])
-        for score in reversed(self.recipe.score):
-            p_values = score.corrected(p_values)
+    def _p_values(self, test: Test, greatest: Floats) -> Floats:
+        p_values = test.tail(greatest)
+        for part in reversed(self._parts):
+            p_values = part.corrected(p_values)
         return p_values

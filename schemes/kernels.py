@@ -7,7 +7,7 @@ import numpy as np
 from schemes import vector_math
 from schemes.arrays import Flags, Floats, Hashes, Ints, Keys
 from schemes.jit import inlined, kernel
-from schemes.prf import NO_SEED, as_hashes, uniform_at, whitened
+from schemes.prf import NO_SEED, as_hashes, in_lane, uniform_at, whitened
 
 _BLOCK = 512  # Keys at a time, so that their running totals stay in the first-level cache.
 _RUN = 16  # A product of this many factors of at least 2^−53 cannot underflow.
@@ -23,15 +23,22 @@ def new_tally(most_values: int) -> Hashes:
 
 
 @inlined
-def count_up(tally: Hashes, value: np.uint64) -> int:
-    """Count one more of this hash, and return how many came before."""
+def row_of(tally: Hashes, value: np.uint64) -> int:
+    """The row that holds this hash, or else the free row where it belongs. A free row's count is 0."""
     mask = len(tally) - 1
     row = np.int64(value & np.uint64(mask))
     while tally[row, 1] and tally[row, 0] != value:
         row = (row + 1) & mask
+    return int(row)
+
+
+@inlined
+def count_up(tally: Hashes, value: np.uint64) -> int:
+    """Count one more of this hash, and return how many came before."""
+    row = row_of(tally, value)
     tally[row, 0] = value
     tally[row, 1] += np.uint64(1)
-    return np.int64(tally[row, 1]) - 1
+    return int(np.int64(tally[row, 1])) - 1
 
 
 @kernel
@@ -41,6 +48,16 @@ def _first_seen(hashes: Hashes) -> Flags:
     for i in range(len(hashes)):
         first[i] = hashes[i] != NO_SEED and count_up(tally, hashes[i]) == 0
     return first
+
+
+@kernel
+def in_lanes(addresses: Hashes, count: int) -> Hashes:
+    """All the addresses in lane 1, then in lane 2, up to lane `count`."""
+    result = np.empty(count * len(addresses), dtype=np.uint64)
+    for lane in range(count):
+        for i in range(len(addresses)):
+            result[lane * len(addresses) + i] = in_lane(addresses[i], lane + 1)
+    return result
 
 
 @kernel
@@ -87,7 +104,7 @@ def _race(uniforms: Floats, masses: Floats) -> int:
     times = np.empty(len(masses))
     for i in range(len(masses)):
         times[i] = -vector_math.log(uniforms[i]) / masses[i]
-    return times.argmin()
+    return int(times.argmin())
 
 
 def first_seen(hashes: Hashes) -> Flags:

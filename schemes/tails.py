@@ -11,6 +11,8 @@ from schemes.arrays import Floats, Ints
 from schemes.jit import kernel
 
 SMALLEST_P = 1e-305
+_LEAST_SADDLE_POINT_TERMS = 8
+_MOST_EXACT_VECTORS = 1024
 
 
 def as_p_values(values: ArrayLike) -> Floats:
@@ -64,11 +66,67 @@ def weighted_gamma_tail(weights: Floats, sums: Floats) -> Floats:
     if len(values):
         theta, cumulant, curvature = _saddle_points(values.astype(np.float64), counts.astype(np.float64), sums[high])
         w = np.sqrt(2 * (theta * sums[high] - cumulant))
-        u = theta * np.sqrt(curvature)
-        # 1 − Φ(w) + φ(w)·(1/u − 1/w), with φ(w) taken out so that it keeps its digits far into the tail.
-        mills_ratio = math.sqrt(math.pi / 2) * special.erfcx(w / math.sqrt(2))
-        p_values[high] = np.exp(-(w**2) / 2) / math.sqrt(2 * math.pi) * (mills_ratio + 1 / u - 1 / w)
+        p_values[high] = _lugannani_rice(w, theta * np.sqrt(curvature))
     return as_p_values(p_values)
+
+
+def cosine_tail(count: int, sums: Floats) -> Floats:
+    """The tail of a sum of `count` cosines of uniform angles, each with the moment generating function I₀.
+
+    It is Lugannani and Rice's saddle point, raised by more than its relative error, which reaches 1/(3·count). Where
+    there are too few terms to trust that, it is Chernoff's bound.
+    """
+    high = sums > 0.01 * math.sqrt(count / 2)
+    means = np.minimum(sums[high] / count, 1 - 1e-6)
+    theta = means * (2 - means**2) / (1 - means**2)
+    for _ in range(6):  # Newton's method on I₁/I₀ = mean.
+        ratio = special.i1e(theta) / special.i0e(theta)
+        curvature = 1 - ratio / theta - ratio**2
+        theta = np.where(theta < 1e4, theta - (ratio - means) / curvature, 0.5 / (1 - means) + 0.25)
+    w = np.sqrt(2 * count * (theta * (means - 1) - np.log(special.i0e(theta))))
+    p_values = np.ones(len(sums))
+    if count >= _LEAST_SADDLE_POINT_TERMS:
+        p_values[high] = _lugannani_rice(w, theta * np.sqrt(count * curvature)) * (1 + 0.5 / count)
+    else:
+        p_values[high] = np.exp(-(w**2) / 2)
+    return as_p_values(p_values)
+
+
+def resultant_tail(count: int, lengths: Floats) -> Floats:
+    """The tail of the length of a sum of `count` uniform unit vectors in space.
+
+    One coordinate X of the sum is a sum of uniforms, and Pr[length ≥ r] = 2·Pr[X ≥ r] + 2r·density(r). The cost grows
+    with count², so long sums get Rayleigh's χ² limit, whose tail is heavier.
+    """
+    if count <= 1:
+        return np.ones(len(lengths))
+    if count > _MOST_EXACT_VECTORS:
+        return gamma_tail(1.5, 1.5 * lengths**2 / count)
+    below, density = _irwin_hall(count, np.maximum(count - lengths, 0) / 2)
+    return as_p_values(2 * below + lengths * density)
+
+
+def _lugannani_rice(w: Floats, u: Floats) -> Floats:
+    """1 − Φ(w) + φ(w)·(1/u − 1/w), with φ(w) taken out so that it keeps its digits far into the tail."""
+    mills_ratio = math.sqrt(math.pi / 2) * special.erfcx(w / math.sqrt(2))
+    return np.exp(-(w**2) / 2) / math.sqrt(2 * math.pi) * (mills_ratio + 1 / u - 1 / w)
+
+
+@kernel
+def _irwin_hall(count: int, points: Floats) -> tuple[Floats, Floats]:
+    """The distribution function and density of a sum of uniforms, by n·F_n(x) = x·F_n−1(x) + (n − x)·F_n−1(x − 1)."""
+    below, density = np.empty(len(points)), np.empty(len(points))
+    for k in range(len(points)):
+        shifted = points[k] - np.arange(int(points[k]) + 1)
+        old, new = np.ones(len(shifted) + 1), np.zeros(len(shifted) + 1)
+        old[-1] = 0.0
+        for n in range(1, count + 1):
+            density[k], share = old[0] - old[1], 1 / n
+            for i in range(len(shifted)):
+                new[i] = old[i + 1] + shifted[i] * share * (old[i] - old[i + 1])
+            old, new = new, old
+        below[k] = old[0]
+    return below, density
 
 
 def _log_binomials(n: int) -> Floats:

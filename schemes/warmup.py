@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from schemes import kernels, prf
-from schemes.components.registry import catalogue
+from schemes.components.recipes import one_of_each
 from schemes.contract import TOP_RIVALS, Text
-from schemes.errors import BadInput
 from schemes.loading import instantiate
 from schemes.runner import LocalRunner
 from schemes.sampling import Offer
@@ -20,21 +19,15 @@ _LENGTH = 30  # Longer than a prelude.
 
 def warm_up() -> None:
     for spec in _specs():
-        try:
-            _exercise(LocalRunner(instantiate(spec, _VOCABULARY)))
-        except BadInput:
-            continue  # A component that does not fit `core` is warmed by the presets that use it.
+        _exercise(LocalRunner(instantiate(spec, _VOCABULARY)))
     addresses = prf.addresses(prf.seed_of([1]), [2])
     kernels.exponential_sums(addresses, addresses, prf.uniforms(addresses, 0))
 
 
 def _specs() -> Iterator[SchemeSpec]:
     yield from map(read_spec, preset_names())
-    for stage, parts in catalogue().items():
-        for name, part in parts.items():
-            for parameters in part.examples():
-                document = json.dumps({stage: {"type": name, **parameters}})
-                yield SchemeSpec(name, {COMPONENT_FILE: document.encode()})
+    for document in one_of_each():
+        yield SchemeSpec("example", {COMPONENT_FILE: json.dumps(document).encode()})
 
 
 def _exercise(runner: LocalRunner) -> None:
@@ -43,6 +36,6 @@ def _exercise(runner: LocalRunner) -> None:
     runner.start(ids, keys, keys)
     tokens = np.concatenate([runner.step(ids, offer) for _ in range(_LENGTH)])
     rivals = np.tile(np.arange(TOP_RIVALS), (_LENGTH, 1))
-    text = Text(tokens, -1.0 - tokens, 1.0 + tokens, rivals, -1.0 - rivals)
+    text = Text(tokens, -1.0 - tokens, 1.0 + tokens, rivals, -1 - rivals.astype(np.float64))
     runner.detect([text], [keys])
     runner.explain(text, 0)

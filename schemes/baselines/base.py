@@ -9,6 +9,7 @@ from schemes.components.units.token import Token
 from schemes.compose import Addressed
 from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.documents import validate
+from schemes.errors import BadInput
 from schemes.prf import as_hashes
 from schemes.sampling import draw
 
@@ -22,10 +23,12 @@ class Baseline(Scheme):
     def __init__(self, document: Any, source: str) -> None:
         self.parameters: Any = validate(self.Parameters, document, source)
         self.multiplier = self.parameters.multiplier
+        if (context := self.parameters.context).needs or context.leaves():
+            raise BadInput(f"{source}: the context {context.name} needs other components, which a baseline lacks.")
 
     def setup(self) -> None:
         self._addressing = Addressing(
-            Token(), self.parameters.context, self.vocabulary, skip_repeats=self.skips_repeats
+            Token(), self.parameters.context, self.vocabulary, assets=self.assets, skip_repeats=self.skips_repeats
         )
 
     @abstractmethod

@@ -1,21 +1,50 @@
 """The keyed randomness that transforms and detectors read."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
 from schemes import kernels, prf
 from schemes.arrays import Floats, Hashes, Keys
 
+_NO_UNIT = -1
 
-class Field:
+
+class Field(ABC):
     """An independent uniform at every address, for each of several keys. A reply's field has one key."""
+
+    keys: Keys
+
+    @abstractmethod
+    def uniforms(self, addresses: Hashes) -> Floats:
+        """As (addresses, keys)."""
+
+    def lanes(self, addresses: Hashes, count: int) -> Floats:
+        """More uniforms at each address, from lanes 1 to `count`, as (count, addresses, keys)."""
+        return self.uniforms(kernels.in_lanes(addresses, count)).reshape(count, len(addresses), len(self.keys))
+
+    def offsets(self, seeds: Hashes) -> Floats:
+        """U(a): a uniform that belongs to each seed, and to none of its units."""
+        return self.uniforms(prf.addresses(seeds, np.full(len(seeds), _NO_UNIT)))
+
+    def exponential_sums(self, addresses: Hashes, weights: Floats | None = None) -> Floats:
+        """Σ weight·−log(1 − U), for each key."""
+        logs = np.log(1 - self.uniforms(addresses))
+        return -(logs if weights is None else logs * weights[:, None]).sum(axis=0)
+
+    def excess_sums(self, addresses: Hashes) -> Floats:
+        """Σ max(−log(1 − U) − log 2, 0), for each key."""
+        return -np.log(np.minimum(2 - 2 * self.uniforms(addresses), 1)).sum(axis=0)
+
+
+class KeyedField(Field):
+    """The PRF itself. Its sums are fused, and build no table."""
 
     def __init__(self, keys: Keys) -> None:
         self.keys = keys
 
-    def channel(self, index: int) -> "Field":
-        """A field that is independent of this one, and of its other channels."""
-        return Field(prf.to_lane(self.keys, index + 1))
-
     def uniforms(self, addresses: Hashes) -> Floats:
-        """As (addresses, keys)."""
         return prf.uniform_table(addresses, self.keys)
 
     def exponential_sums(self, addresses: Hashes, weights: Floats | None = None) -> Floats:
@@ -23,3 +52,18 @@ class Field:
 
     def excess_sums(self, addresses: Hashes) -> Floats:
         return kernels.excess_sums(addresses, self.keys)
+
+
+class DerivedField(Field):
+    """A field given by a formula from addresses to uniforms."""
+
+    def __init__(self, keys: Keys, formula: Callable[[Hashes], Floats]) -> None:
+        self.keys, self._formula = keys, formula
+
+    def uniforms(self, addresses: Hashes) -> Floats:
+        return self._formula(addresses)
+
+
+def channel(field: Field, index: int) -> Field:
+    """A field that is independent of this one, and of its other channels."""
+    return KeyedField(prf.to_lane(field.keys, index + 1))

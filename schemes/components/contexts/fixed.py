@@ -16,7 +16,7 @@ class Fixed(Context):
 
     @classmethod
     def examples(cls) -> list[dict[str, Any]]:
-        return [{"width": width} for width in (1, 2, 3, 4)]
+        return [{"width": width} for width in (1, 2, 3, 4, 0)]
 
     @property
     def skips_repeats(self) -> bool:

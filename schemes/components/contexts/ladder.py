@@ -1,6 +1,6 @@
 from typing import Any
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field
 
 from schemes.arrays import Hashes, Ints
 from schemes.components.contexts import Context, Trail, Width
@@ -19,8 +19,8 @@ class Ladder(Context):
     number = 10
 
     max_width: Width = 4
-    threshold: PositiveInt = 3
-    floor: NonNegativeInt = 0
+    threshold: int = Field(3, ge=1, lt=2**31)
+    floor: int = Field(0, ge=0, lt=2**31)
 
     @classmethod
     def examples(cls) -> list[dict[str, Any]]:
@@ -34,6 +34,20 @@ class Ladder(Context):
         _fill(
             trail.tokens, trail.units, self.max_width, self.threshold, self.floor, start, stop, trail.seeds, trail.tally
         )
+
+
+class Tally(Context):
+    """The unit before, with the count of its earlier occurrences: a ladder with one rung."""
+
+    name = "tally"
+    number = 10
+
+    @property
+    def counts_per_position(self) -> int:
+        return 1
+
+    def fill(self, trail: Trail, start: int, stop: int) -> None:
+        _fill(trail.tokens, trail.units, 1, 1, 0, start, stop, trail.seeds, trail.tally)
 
 
 @kernel

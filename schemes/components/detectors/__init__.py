@@ -2,25 +2,51 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from schemes.arrays import Floats
 from schemes.components.addressing import Evidence
 from schemes.components.base import Component
-from schemes.components.field import Field
+from schemes.components.kinds import SWEPT, UNIFORMS, Kind
+from schemes.components.vectors import VectorField, unit_length
+from schemes.tails import as_p_values
 
-Test = Callable[[Field], Floats]
+
+class Test(NamedTuple):
+    """The halves are apart so that, of many channels, only the greatest statistic needs its tail."""
+
+    statistic: Callable[[Any], Floats]  # From a field, of a kind that the detector reads, to a number for each key.
+    tail: Callable[[Floats], Floats]  # It falls as the statistic rises.
+    breadth: int = 1  # About how many scores it reads for each address.
+
+    @classmethod
+    def from_p_values(cls, p_values: Callable[[Any], Floats]) -> Self:
+        return cls(lambda field: -p_values(field), lambda negated: as_p_values(-negated))
 
 
 class Detector(Component):
     needs_model: ClassVar[bool] = False
+    reads: ClassVar[tuple[Kind, ...]] = (UNIFORMS, SWEPT)
 
     @abstractmethod
     def prepare(self, evidence: Evidence) -> Test:
-        """Do the key-free work, once a text. The result gives a p-value for each key of a field."""
+        """Do the key-free work, once a text. There is at least one address."""
 
-    def shares(self, evidence: Evidence, field: Field) -> Floats:
+    def shares(self, evidence: Evidence, field: Any) -> Floats:
         """Each address's share of the evidence, under a field with one key."""
-        return -np.log1p(-field.uniforms(evidence.addresses).ravel())
+        return surprise(field.uniforms(evidence.addresses)).ravel()
+
+
+class DirectionDetector(Detector):
+    """Looks for vectors that lean one way."""
+
+    def shares(self, evidence: Evidence, field: VectorField) -> Floats:
+        vectors = field.vectors(evidence.addresses)
+        return surprise(field.geometry.uniform(unit_length(vectors.sum(axis=1, keepdims=True)), vectors)).ravel()
+
+
+def surprise(uniforms: Floats) -> Floats:
+    """−log(1 − U), which is Exp(1) under the null. It stays finite where a derived U rounds to 1."""
+    return -np.log(np.maximum(1 - uniforms, 2.0**-53))

@@ -1,3 +1,5 @@
+from functools import partial
+
 from schemes.components.addressing import Evidence
 from schemes.components.detectors import Detector, Test
 from schemes.tails import gamma_tail
@@ -10,4 +12,4 @@ class Gamma(Detector):
     number = 32
 
     def prepare(self, evidence: Evidence) -> Test:
-        return lambda field: gamma_tail(len(evidence), field.exponential_sums(evidence.addresses))
+        return Test(lambda field: field.exponential_sums(evidence.addresses), partial(gamma_tail, len(evidence)))

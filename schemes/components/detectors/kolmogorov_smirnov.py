@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 
 from schemes.arrays import Floats
@@ -13,7 +15,9 @@ class KolmogorovSmirnov(Detector):
     name = "kolmogorov-smirnov"
 
     def prepare(self, evidence: Evidence) -> Test:
-        return lambda field: smirnov_tail(len(evidence), _largest_gaps(field.uniforms(evidence.addresses)))
+        return Test(
+            lambda field: _largest_gaps(field.uniforms(evidence.addresses)), partial(smirnov_tail, len(evidence))
+        )
 
 
 @kernel
@@ -30,8 +34,8 @@ def _largest_gaps(uniforms: Floats) -> Floats:
             least[cell] = min(least[cell], uniforms[i, k])
             counts[cell] += 1
         below, gap = 0, 0.0
-        for cell in range(n):
-            gap = max(gap, (least[cell] * n - below) * (counts[cell] > 0))
-            below += counts[cell]
+        for j in range(n):
+            gap = max(gap, (least[j] * n - below) * (counts[j] > 0))
+            below += counts[j]
         gaps[k] = gap / max(n, 1)
     return gaps

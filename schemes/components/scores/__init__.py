@@ -1,12 +1,36 @@
 """Stage 3. A score adds private randomness to the keyed field, trading evidence for diversity.
 
-A scheme has a list of them. Each overrides only the hooks that it needs.
+A scheme has a list of them. Each overrides only the hooks that it needs: those below, or `Component`'s on fields.
 """
 
-from schemes.arrays import Floats
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from schemes.arrays import Floats, Hashes, Ints
+from schemes.components.addressing import Addressing
 from schemes.components.base import Component
 from schemes.components.field import Field
 from schemes.contract import Request
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """One position of a reply, with an address and a mass for each unit that may come next."""
+
+    request: Request
+    addressing: Addressing
+    field: Field
+    scores: Sequence["Score"]
+    units: Ints
+    addresses: Hashes
+    masses: Floats
+
+    def uniforms(self) -> Floats:
+        """Ũ for each unit: the keyed uniforms, as the scheme's scores leave them."""
+        uniforms = self.field.uniforms(self.addresses).ravel()
+        for score in self.scores:
+            uniforms = score.blur(uniforms, self)
+        return uniforms
 
 
 class Score(Component):
@@ -14,18 +38,6 @@ class Score(Component):
         """Whether to sample this position privately. It must not look at the key."""
         return False
 
-    def for_reply(self, field: Field, request: Request) -> Field:
-        """The field that a whole reply uses."""
-        return field
-
-    def blur(self, uniforms: Floats, masses: Floats, request: Request) -> Floats:
+    def blur(self, uniforms: Floats, step: Step) -> Floats:
         """Turn one position's uniforms into those that the transform sees, which must be uniform too."""
         return uniforms
-
-    def possible_fields(self, field: Field) -> list[Field]:
-        """Every field that `for_reply` could have chosen. The detector tries them all."""
-        return [field]
-
-    def corrected(self, least_p: Floats) -> Floats:
-        """Pay for having taken the best of `possible_fields`."""
-        return least_p

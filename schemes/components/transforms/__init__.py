@@ -1,35 +1,22 @@
 """Stage 4. A transform picks the next unit, so that each wins with its own mass when the scores are uniform."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import ClassVar
 
-from schemes.arrays import Floats, Hashes
+from schemes.arrays import Flags, Floats, Ints
 from schemes.components.base import Component
-from schemes.components.field import Field
-from schemes.components.scores import Score
+from schemes.components.scores import Step
+from schemes.components.words import Words
 from schemes.contract import Request
 
 
-@dataclass(slots=True, eq=False)
-class Step:
-    """One position of a reply, with an address and a mass for each unit that may come next."""
-
-    request: Request
-    field: Field
-    scores: Sequence[Score]
-    addresses: Hashes
-    masses: Floats
-
-    def uniforms(self) -> Floats:
-        """Ũ for each unit: the keyed uniforms, as the scheme's scores leave them."""
-        uniforms = self.field.uniforms(self.addresses).ravel()
-        for score in self.scores:
-            uniforms = score.blur(uniforms, self.masses, self.request)
-        return uniforms
-
-
 class Transform(Component):
+    reuses_seeds: ClassVar[bool] = False  # Whether it stays exact on a seed that this reply has used.
+
+    def admit(self, request: Request, words: Words, units: Ints, masses: Floats) -> Flags | None:
+        """Privately narrow the units, before any seed counts as used. None admits them all."""
+        return None
+
     @abstractmethod
     def pick(self, step: Step) -> int:
         """Return the index of the winning unit."""

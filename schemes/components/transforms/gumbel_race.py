@@ -1,4 +1,5 @@
-from schemes.components.transforms import Step, Transform
+from schemes.components.scores import Step
+from schemes.components.transforms import Transform
 from schemes.kernels import race
 
 

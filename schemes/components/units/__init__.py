@@ -1,13 +1,13 @@
 """Stage 1. A unit maps tokens to classes, and the watermark is on the classes."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from schemes.arrays import Floats, Ints
+from schemes.arrays import Flags, Floats, Ints
 from schemes.components.base import Component
+from schemes.components.words import Words
 from schemes.jit import kernel
 
 
@@ -27,7 +27,11 @@ class UnitMap:
 
 class Unit(Component):
     @abstractmethod
-    def map(self, vocabulary: Sequence[str]) -> UnitMap: ...
+    def map(self, words: Words) -> UnitMap: ...
+
+    def eligible(self, words: Words) -> Flags:
+        """The set E: the tokens that are words of a lexicon."""
+        return words.with_a_sense()
 
 
 @kernel

@@ -1,8 +1,7 @@
-from collections.abc import Sequence
-
 import numpy as np
 
 from schemes.components.units import Unit, UnitMap
+from schemes.components.words import Words
 
 
 class Token(Unit):
@@ -11,5 +10,5 @@ class Token(Unit):
     name = "token"
     number = 1
 
-    def map(self, vocabulary: Sequence[str]) -> UnitMap:
+    def map(self, words: Words) -> UnitMap:
         return UnitMap(np.empty(0, dtype=np.int64))

@@ -1,0 +1,102 @@
+"""Public facts about a vocabulary. All go by a token's spelling, so they serve any tokenizer.
+
+A set of tokens is an array of flags with one more False at its end, which stands for every id beyond the vocabulary.
+"""
+
+import gzip
+import json
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from schemes import wordnet
+from schemes.arrays import Flags, Ints
+from schemes.errors import BadInput
+from schemes.jit import inlined
+
+
+class Words:
+    def __init__(self, vocabulary: Sequence[str], assets: Path | None = None) -> None:
+        self._vocabulary, self._assets = vocabulary, assets
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        return [text.strip().lower() for text in self._vocabulary]
+
+    @cached_property
+    def common(self) -> Flags:
+        """White space, and whatever makes up 0.1% or more of the public corpus."""
+        common = {"", *_corpus_table()["words"]}
+        return _token_set(spelling in common for spelling in self.spellings)
+
+    @cached_property
+    def content(self) -> Flags:
+        """Words that are not common: 3 or more letters, or any number beyond ASCII. All else is filler."""
+        words = (word.isalpha() and (len(word) >= 3 or not word.isascii()) for word in self.spellings)
+        return _token_set(words) & ~self.common
+
+    def senses(self, lexicon: str | None = None) -> list[int | str | None]:
+        """Each token's first synset, if it is an ASCII word of 3 letters or more, or a word of the lexicon."""
+        foreign = self._read_lexicon(lexicon) if lexicon else {}
+        return [_english_sense(word) if word.isascii() else foreign.get(word) for word in self.spellings]
+
+    def with_a_sense(self, lexicon: str | None = None) -> Flags:
+        return _token_set(sense is not None for sense in self.senses(lexicon))
+
+    def in_common_pair(self, previous: int, tokens: Ints) -> Flags:
+        """Whether each token, after `previous`, makes one of the public corpus's 10,000 commonest pairs."""
+        numbers, pairs = self.pair_table
+        codes = numbers.take(previous, mode="clip") << 32 | numbers.take(tokens, mode="clip")
+        return pairs.take(pairs.searchsorted(codes), mode="clip") == codes
+
+    @cached_property
+    def pair_table(self) -> tuple[Ints, Ints]:
+        """A number for each token's spelling, 0 if it is in no pair, and the pairs as sorted codes."""
+        pairs = [pair.split() for pair in _corpus_table()["pairs"]]
+        numbers = {word: number for number, word in enumerate(sorted({word for pair in pairs for word in pair}), 1)}
+        codes = sorted(numbers[first] << 32 | numbers[second] for first, second in pairs)
+        return np.array([*(numbers.get(word, 0) for word in self.spellings), 0]), np.array(codes)
+
+    def _read_lexicon(self, name: str) -> dict[str, str]:
+        """Rows of synset and word, with or without the Open Multilingual WordNet's `cmn:lemma` between them."""
+        root = self._assets.resolve() if self._assets else None
+        if root is None or not (path := (root / name).resolve()).is_relative_to(root) or not path.is_file():
+            raise BadInput(f"The lexicon {name!r} is not in the scheme's folder. Put it there, beside scheme.yaml.")
+        try:
+            lines = path.read_text(encoding="utf-8-sig").lower().splitlines()
+        except UnicodeDecodeError:
+            raise BadInput(f"The lexicon {name!r} is not UTF-8. Save it as UTF-8.") from None
+        senses: dict[str, str] = {}
+        for row in (re.findall(r'[^\s,;|"]+', line) for line in lines if not line.startswith("#")):
+            if (len(row) == 2 or (len(row) == 3 and row[1].endswith("lemma"))) and not row[-1].isascii():
+                senses.setdefault(row[-1].replace("+", ""), row[0])
+        if not senses:
+            raise BadInput(f"The lexicon {name!r} has no words. Each row is a synset, a tab and a word beyond ASCII.")
+        return senses
+
+
+def among(tokens: Ints, token_set: Flags) -> Flags:
+    return token_set.take(tokens, mode="clip")
+
+
+@inlined
+def is_among(token: int, token_set: Flags) -> bool:
+    return token_set[max(min(token, len(token_set) - 1), 0)]
+
+
+def _token_set(flags: Iterable[bool]) -> Flags:
+    return np.array([*flags, False])
+
+
+@cache
+def _english_sense(word: str) -> int | None:
+    return wordnet.first_synset(word) if len(word) >= 3 and word.isalpha() else None
+
+
+@cache
+def _corpus_table() -> Any:
+    return json.loads(gzip.decompress((Path(__file__).parents[1] / "data" / "common-words.json.gz").read_bytes()))
