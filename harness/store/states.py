@@ -30,6 +30,7 @@ class Status(StrEnum):
     REJECTED = "rejected"
     CRASHED = "crashed"
     FAULT = "fault"  # Ours, so it uses no budget.
+    MEASURED = "measured"  # A variant of an ablation, which is not verified.
 
 
 PENDING = (Status.QUEUED, Status.VERIFYING, Status.EVALUATING)
