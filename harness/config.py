@@ -2,19 +2,31 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from harness.llm.settings import ModelSettings
 from schemes.documents import MOST_BYTES, Settings, parse_yaml, validate
 from schemes.errors import BadInput, unknown
 
 Api = Literal["search", "anthropic", "responses", "chat", "claude-code", "codex"]
-Count = Annotated[int, Field(ge=0, le=10**15, strict=True)]
-Amount = Annotated[float, Field(ge=0, le=10**9)]
-Positive = Annotated[int, Field(ge=1, le=10**9, strict=True)]
+
+
+def _number(value: Any) -> Any:
+    """YAML reads `yes` as a truth value, which would pass for 1, and `2e6` as text."""
+    if isinstance(value, bool):
+        raise ValueError("Give a number.")
+    with suppress(ValueError):
+        return float(value) if isinstance(value, str) else value
+    return value
+
+
+Count = Annotated[int, Field(ge=0, le=10**15), BeforeValidator(_number)]
+Amount = Annotated[float, Field(ge=0, le=10**9), BeforeValidator(_number)]
+Positive = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_number)]
 _LINEUP_NAME = re.compile(r"\w[\w.-]{0,39}")
 
 
@@ -75,6 +87,11 @@ class Config(Settings):
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     grader: dict[str, Any] = Field(default_factory=dict)  # Read by `harness.grading`, which is slow to import.
 
+    @field_validator("baselines", mode="before")
+    @classmethod
+    def _one_or_many(cls, baselines: Any) -> Any:
+        return [baselines] if isinstance(baselines, str) else baselines
+
     @model_validator(mode="after")
     def _one_way_to_name_agents(self) -> Self:
         if self.agent and self.lineups:
@@ -117,6 +134,8 @@ def _anchored(config: Config, folder: Path) -> Config:
     """Make paths absolute, so that they mean the same on resuming from another folder. Names stay as they are."""
 
     def anchor(value: Any) -> Any:
+        if isinstance(value, dict):  # Of nested settings, only plug-ins are paths.
+            return {key: anchor(item) if key in ("attacks", "metrics") else item for key, item in value.items()}
         if isinstance(value, list):
             return [anchor(item) for item in value]
         if isinstance(value, str) and value and os.path.exists(path := folder / os.path.expanduser(value)):  # noqa: PTH110, PTH111

@@ -1,6 +1,7 @@
 """Everything that can be settled and checked before a campaign spends anything."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +41,11 @@ def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming
         raise BadInput(
             f"GPU {shared[0]} is in both `sandbox.gpus` and `grader.gpus`. The grader keeps its models loaded, and "
             "an agent must not share memory with private data. Give each GPU to one of them."
+        )
+    if profile.ray and config.sandbox.network == "internet" and os.environ.get("RAY_AUTH_MODE") != "token":
+        raise BadInput(
+            "An agent with a network could reach the Ray cluster, which runs any code and holds private data. Start "
+            "the cluster and automark with RAY_AUTH_MODE=token, or set `sandbox.network: none`."
         )
     plan = Plan(config, profile, choose_backend(config.sandbox.backend), {}, make_grader or grading.Grader)
     for name, lineup in config.named_lineups().items():

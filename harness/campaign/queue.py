@@ -1,8 +1,10 @@
-"""Grades submissions one at a time, oldest first. The queue is the database, and each stage is saved as it ends."""
+"""Grades submissions, oldest first. The queue is the database, and each stage is saved as it ends."""
 
 import math
+import threading
 import time
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import select
@@ -25,20 +27,49 @@ _STAGES = {"verify": Status.VERIFYING, "evaluate": Status.EVALUATING}
 
 
 def grade_until_halted(run: Run) -> None:
-    run.grader_account = run.account(run.halt)
+    run.grading.account = run.account(run.halt)
     run.grader.prepare()
     run.prepared.set()
-    faults = 0
+    taken: set[int] = set()
+    turn = threading.Lock()
+
+    def take() -> Submission:
+        with turn:
+            submission = _await_submission(run, taken)
+            taken.add(submission.id)
+            return submission
+
+    def work() -> None:
+        try:
+            _grade_each(run, take)
+        except Exception as reason:
+            run.halt.fire(reason)
+
+    lanes = [threading.Thread(target=work, daemon=True) for _ in range(run.plan.profile.gradings_at_once)]
+    for lane in lanes:
+        lane.start()
+    for lane in lanes:
+        lane.join()
+    run.halt.check()
+
+
+def _await_submission(run: Run, taken: set[int]) -> Submission:
+    waiting = select(Submission).filter_by(campaign_id=run.campaign_id).where(Submission.status.in_(PENDING))
     while True:
         run.halt.check()
         run.queued.clear()
         with run.store.read() as session:
-            waiting = select(Submission).filter_by(campaign_id=run.campaign_id).where(Submission.status.in_(PENDING))
-            submission = session.scalar(waiting.order_by(Submission.id).limit(1))
-        if submission is None:
-            with run.halt.calling(run.queued.set):
-                run.queued.wait()
-            continue
+            for submission in session.scalars(waiting.order_by(Submission.id)).all():
+                if submission.id not in taken:
+                    return submission
+        with run.halt.calling(run.queued.set):
+            run.queued.wait()
+
+
+def _grade_each(run: Run, take: Callable[[], Submission]) -> None:
+    faults = 0
+    while True:
+        submission = take()
         try:
             _conclude(run, submission, _grade(run, submission))
             faults = 0
@@ -77,7 +108,7 @@ def stage_row(name: str, result: StageResult, seconds: float) -> Stage:
 
 def _grade(run: Run, submission: Submission) -> Status:
     spec = spec_of(run.store, submission.id)
-    run.grader_account = run.account(run.halt, submission.lineup_id, submission_id=submission.id)
+    run.grading.account = run.account(run.halt, submission.lineup_id, submission_id=submission.id)
     verdict = Status.ACCEPTED
     for name, status in _STAGES.items():
         with run.store.write() as session:

@@ -41,7 +41,7 @@ class Run:
         self.pauses: dict[int | None, dict[int, str]] = defaultdict(dict)  # By line-up; the grader's under None.
         self.working: dict[int, tuple[int, Halt]] = {}  # By line-up: the agent at work, and its halt.
         self.activity: dict[str, Any] | None = None
-        self.grader_account: Account | None = None
+        self.grading = threading.local()  # Its `account` pays for the attacker of the grading in this thread.
         self.prepared = threading.Event()
         self.queued = threading.Event()
         self.public_work = threading.Lock()  # One smoke check or public screen at a time.
@@ -68,5 +68,5 @@ class Run:
     def _rewrite(self, instructions: Sequence[str]) -> list[str | None]:
         from harness.llm.rewriter import Rewriter
 
-        assert self.plan.profile.paid_attacker and self.grader_account
-        return Rewriter(self.plan.profile.paid_attacker, self.grader_account)(instructions)
+        assert self.plan.profile.paid_attacker
+        return Rewriter(self.plan.profile.paid_attacker, self.grading.account)(instructions)

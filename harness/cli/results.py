@@ -65,6 +65,8 @@ def _show_evidence(entry: ranking.Entry) -> None:
         if stage["outcome"] == "fault":
             show_section(title, detail["fault"])
         elif stage["name"] != "smoke":
+            if run := detail.get("run"):  # From `automark evaluate ID`.
+                title += f", on the profile {stage['profile']} with {run['model']} and seed {run['seed']}"
             out.print(f"\n{inert(title)}", style="bold")
             if stage["metrics"]:
                 show_metrics(stage["metrics"], detail)

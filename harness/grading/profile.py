@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from evaluator.attacks.rewriting import ATTEMPTS, MOST_STRETCH
-from evaluator.protocol import Protocol
+from evaluator.protocol import SMALL_MODEL, Protocol
 from harness.llm.settings import ModelSettings
 from schemes.documents import Settings, parse_yaml, validate
 from schemes.errors import BadInput, unknown
@@ -16,6 +16,7 @@ from verifier.sizes import Sizes
 
 PROFILES = Path(__file__).parents[1] / "profiles"
 PUBLIC_PROFILE_VARIABLE = "AUTOMARK_PUBLIC_PROFILE"  # Set in an agent's sandbox.
+ITSELF = "itself"  # As an attacker: the model that writes the replies, whichever that is.
 _CALLS_A_TEXT = {"back_translation": 2, "paraphrase": 1}
 _BYTES_A_TOKEN = 8  # Twice what English takes.
 _MOST_ANCESTORS = 8
@@ -140,6 +141,10 @@ def load_profile(profile: str, settings: GraderSettings | Mapping[str, Any] | No
     data = _merged(_read(profile, Path(), _MOST_ANCESTORS), overrides)
     if isinstance(attacker := data.get("paid_attacker"), dict):
         data = _merged(data, {"evaluation": {"attacker": attacker.get("model")}})
+    evaluation = data["evaluation"]
+    for role in ("translator", "paraphraser"):
+        if evaluation.get(role) == ITSELF:
+            evaluation[role] = evaluation.get("model", SMALL_MODEL)
     return validate(Profile, data, f"The profile {profile}")
 
 

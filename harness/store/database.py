@@ -16,7 +16,7 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 # Each migration's file name starts with its revision, so the usual case needs no import of Alembic.
 REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 BUSY_SECONDS = 60
-_SCHEMA_LOCK = 0x4155544F  # Any number: it names PostgreSQL's advisory lock.
+_WRITERS_LOCK = 0x4155544F  # Any number: it names PostgreSQL's advisory lock.
 
 
 class Store:
@@ -59,6 +59,9 @@ class Store:
             Session(engine, expire_on_commit=False) as session,
             session.begin(),
         ):
+            if not self.file:  # As SQLite does: other processes and machines wait their turn too.
+                session.execute(text(f"SET LOCAL lock_timeout = '{BUSY_SECONDS}s'"))
+                session.execute(text(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"))
             yield session
 
     def close(self) -> None:
@@ -94,8 +97,6 @@ class Store:
         settings = config.Config()
         settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with self.write() as session:
-            if not self.file:
-                session.execute(text(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})"))
             settings.attributes["connection"] = session.connection()
             command.upgrade(settings, "head")
 
@@ -132,7 +133,7 @@ def _postgresql_engine(url: URL) -> Engine:
     try:
         return create_engine(url, pool_pre_ping=True, max_overflow=-1, hide_parameters=True)
     except ImportError:
-        raise BadInput("PostgreSQL needs its driver: pip install 'automark-harness[postgresql]'.") from None
+        raise BadInput("PostgreSQL needs its driver: pip install 'automark-harness[postgres]'.") from None
 
 
 def _sqlite_engine(file: Path) -> Engine:

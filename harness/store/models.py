@@ -10,6 +10,7 @@ from harness.store.columns import Escaped, Moment, now
 from harness.store.states import Role, State, Status
 
 NANO = 10**9  # Money is counted in whole nano-dollars, so that sums are exact.
+EVALUATION = "evaluation"  # The kind of campaign that is only the ledger of one `automark evaluate`.
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[datetime, mapped_column(default=now)]
 Total = Annotated[int, mapped_column(BigInteger, default=0)]
@@ -51,7 +52,7 @@ class Campaign(Spender, Timed, Base):
     __tablename__ = "campaigns"
     id: Mapped[Id]
     label: Mapped[str] = mapped_column(unique=True)  # Names its folder and its containers.
-    kind: Mapped[str] = mapped_column(default="campaign")  # Or "ablation".
+    kind: Mapped[str] = mapped_column(default="campaign")  # Or "ablation", or `EVALUATION`.
     config: Mapped[dict[str, Any]]
     origin: Mapped[dict[str, Any]] = mapped_column(default=dict)  # Where the configuration came from.
     protocol_hash: Mapped[str]

@@ -1,5 +1,6 @@
 """What readers ask of the database, as plain data. Only `review` and `steps` return what an agent must not see."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
@@ -16,14 +17,17 @@ SILENCE = timedelta(seconds=15)  # A live campaign beats several times a second.
 LARGEST_ID = 2**31 - 1
 
 
-def find_campaign(session: Session, id: int | None = None) -> Campaign:
-    """By default, the latest."""
-    ids = session.scalars(select(Campaign.id).order_by(Campaign.id)).all()
-    if not ids:
+def find_campaign(
+    session: Session, id: int | None = None, kinds: Collection[str] = ("campaign", "ablation")
+) -> Campaign:
+    """By default, the latest of these kinds."""
+    held = dict(session.execute(select(Campaign.id, Campaign.kind).order_by(Campaign.id)).all())
+    latest = max((each for each, kind in held.items() if kind in kinds), default=None)
+    if id is None and latest is None:
         raise BadInput("The database holds no campaign. Start one with `automark run`.")
-    if id is not None and id not in ids:
-        raise BadInput(f"There is no campaign {id}. The database holds: {', '.join(map(str, ids))}.")
-    return session.get_one(Campaign, id or ids[-1])
+    if id is not None and id not in held:
+        raise BadInput(f"There is no campaign {id}. The database holds: {', '.join(map(str, held)) or 'none'}.")
+    return session.get_one(Campaign, id or latest)
 
 
 def find_lineup(campaign: Campaign, name: str) -> Lineup:
@@ -109,7 +113,7 @@ def describe(session: Session, submission: Submission) -> Entry:
 def review(session: Session, submission: Submission) -> Entry:
     """`describe`, with the evidence of every stage."""
     stages = [
-        {"protocol": grading.protocol_hash}
+        {"protocol": grading.protocol_hash, "profile": grading.profile}
         | {name: getattr(stage, name) for name in ("name", "outcome", "message", "seconds", "metrics", "detail")}
         for grading in submission.gradings
         for stage in grading.stages
