@@ -21,7 +21,7 @@ from schemes.documents import parse_yaml
 from schemes.overrides import overridden
 from schemes.spec import COMPONENT_FILE
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.05
 
 
 class GaveUp(Exception):

@@ -26,9 +26,9 @@ _GRAVITY = [State.FINISHED, State.PAUSED, State.STOPPED, State.FAILED]
 class _Task(threading.Thread):
     """Work that ends by raising why."""
 
-    def __init__(self, work: Callable[[], None]) -> None:
+    def __init__(self, work: Callable[[], None], ended: threading.Event) -> None:
         super().__init__(daemon=True)
-        self._work = work
+        self._work, self._ended = work, ended
         self.reason: Exception | None = None
         self.start()
 
@@ -37,6 +37,7 @@ class _Task(threading.Thread):
             self._work()
         except Exception as reason:
             self.reason = reason
+            self._ended.set()
 
 
 class _AllDone(Stopped):
@@ -55,16 +56,18 @@ class Supervisor:
         self._lineups: dict[int, _Task] = {}
         self._last_beat = time.monotonic()
         self._last_cap_change = 0
+        self._a_task_ended = threading.Event()
 
     def supervise(self) -> Exception:
         """Return why the campaign ended."""
         run = self._run
-        grader = _Task(partial(grade_until_halted, run))
+        grader = _Task(partial(grade_until_halted, run), self._a_task_ended)
         try:
             while not run.halt.reason:
                 with run.store.write() as session:
                     self._beat(session)
-                time.sleep(BEAT_SECONDS)
+                self._a_task_ended.wait(BEAT_SECONDS)
+                self._a_task_ended.clear()
                 if grader.reason:
                     run.halt.fire(grader.reason)
                 elif all(task.reason for task in self._lineups.values()) and not self._grading():
@@ -111,9 +114,9 @@ class Supervisor:
         for lineup in campaign.lineups:
             task = self._lineups.get(lineup.id)
             if task is None or (changed and task.reason and state_after(task.reason) != State.FAILED):
-                self._lineups[lineup.id] = _Task(
-                    partial(run_agents, self._run, Lineup(id=lineup.id, name=lineup.name, brief=lineup.brief))
-                )
+                # A copy, since a row belongs to its session's thread.
+                own = Lineup(id=lineup.id, name=lineup.name, brief=lineup.brief)
+                self._lineups[lineup.id] = _Task(partial(run_agents, self._run, own), self._a_task_ended)
 
     def _follow(self, lineup: Lineup) -> None:
         """Bring a line-up's row up to date with its thread."""

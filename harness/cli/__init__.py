@@ -13,10 +13,11 @@ from schemes.errors import BadInput, Fault, SchemeFailure
 REJECTED, BAD_INPUT, FAULT = 1, 2, 3
 # For each audience, its commands and their modules. A command is the function or the Typer app of its name.
 _COMMANDS = {
-    "Research": {"run": "run", "resume": "run", "verify": "grade", "evaluate": "grade"},
+    "Research": {"run": "run", "resume": "run", "verify": "grade", "evaluate": "grade", "ablate": "ablate"},
+    "Browse": {"schemes": "schemes", "components": "schemes"},
     "Review": {"leaderboard": "results", "history": "results", "show": "results"},
     "Operate": {"budget": "budget", "stop": "budget", "doctor": "doctor", "image": "image"},
-    "Deploy": {"keygen": "deploy", "generate": "deploy", "detect": "deploy"},
+    "Deploy": {"keygen": "deploy", "generate": "deploy", "detect": "deploy", "audit": "audit"},
     "In an agent's sandbox": {"submit": "submit"},
 }
 

@@ -39,7 +39,7 @@ def rehearse(config: Config, folder: Path, db: str, as_json: bool) -> None:
         out.print(f"\nEach submission holds ${held:,.2f} for its attacker until it is graded.")
     for name, row in bounds["lineups"].items():
         if max(row["call_usd"], held) > row["cap_usd"]:
-            say(f"{name}: the dollar cap is below the worst case of one call or grading, so it would pause.", "yellow")
+            say(f"{name}: the dollar cap is below the worst case of one call or grading. It may pause early.", "yellow")
     out.print("\nEvery check passed. Nothing was spent or written.")
 
 

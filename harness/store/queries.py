@@ -1,6 +1,5 @@
 """What readers ask of the database, as plain data. Only `review` and `steps` return what an agent must not see."""
 
-from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
@@ -17,14 +16,12 @@ SILENCE = timedelta(seconds=15)  # A live campaign beats several times a second.
 LARGEST_ID = 2**31 - 1
 
 
-def find_campaign(
-    session: Session, id: int | None = None, kinds: Collection[str] = ("campaign", "ablation")
-) -> Campaign:
-    """By default, the latest of these kinds."""
+def find_campaign(session: Session, id: int | None = None, kind: str = "campaign") -> Campaign:
+    """By default, the latest of its kind."""
     held = dict(session.execute(select(Campaign.id, Campaign.kind).order_by(Campaign.id)).all())
-    latest = max((each for each, kind in held.items() if kind in kinds), default=None)
+    latest = max((each for each in held if held[each] == kind), default=None)
     if id is None and latest is None:
-        raise BadInput("The database holds no campaign. Start one with `automark run`.")
+        raise BadInput(f"The database holds no {kind}. Start one with `automark run`, or give --campaign.")
     if id is not None and id not in held:
         raise BadInput(f"There is no campaign {id}. The database holds: {', '.join(map(str, held)) or 'none'}.")
     return session.get_one(Campaign, id or latest)

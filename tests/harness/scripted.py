@@ -123,9 +123,9 @@ def run_campaign(folder, settings=(), script=None, grader=ScriptedGrader, operat
     return campaign.start(plan_of(config, script, grader), folder / "results.db", operator, None)
 
 
-def resume_campaign(folder, script=None, grader=ScriptedGrader, operator=None, **changes):
+def resume_campaign(folder, script=None, grader=ScriptedGrader, operator=None, changes=()):
     def plan_for(recorded, changed_file):
-        config = Config.model_validate(recorded.model_dump(exclude_unset=True) | changes)
+        config = Config.model_validate(recorded.model_dump(exclude_unset=True) | dict(changes))
         return plan_of(config, script, grader, resuming=True)
 
     with Store(folder / "results.db") as store:

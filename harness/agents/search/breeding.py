@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from random import Random
 
 from harness.agents.search.designs import Design, crossed, mutated
-from schemes.components.registry import build
 from schemes.errors import BadInput
 from schemes.spec import preset_names, read_spec
 
@@ -38,7 +37,9 @@ def brood(
         return random.choice(list(presets if not front or random.random() < PRESET_SHARE else front))
 
     def is_worth_trying(design: Design) -> bool:
-        return design not in tried and (model_schemes or not design.scheme.needs_model) and not _distorts(design)
+        """Raises `BadInput` for an illegal combination."""
+        distorts = getattr(design.scheme, "distorts", False)  # A baseline has no such property.
+        return design not in tried and not distorts and (model_schemes or not design.scheme.needs_model)
 
     found = {design: Origin({design: name}, "a copy") for design, name in presets.items() if is_worth_trying(design)}
     wanted = len(found) + BROOD
@@ -48,17 +49,11 @@ def brood(
             document, parents, how = crossed(first.document, second.document, random), (first, second), "a crossover"
         else:
             document, parents, how = first.document, (first,), "a mutation"  # type: ignore[assignment]
-            # Some components are legal only in pairs, which takes two changes at once.
-            for _ in range(random.choice((1, 1, 2, 3)) + attempt // TRIES_A_STEP):
+            for _ in range(random.choice((1, 1, 2)) + attempt // TRIES_A_STEP):
                 document = mutated(document, random)
-        with suppress(BadInput):  # An illegal combination.
+        with suppress(BadInput):
             if (child := Design.of(document)) not in found and is_worth_trying(child):
                 found[child] = Origin({each: names[each] for each in parents}, how)
         if len(found) == wanted:
             break
     return found
-
-
-def _distorts(design: Design) -> bool:
-    """A context that meets the same scores again within a reply is known to fail verification."""
-    return not build("context", design.document["context"]).skips_repeats  # type: ignore[attr-defined]

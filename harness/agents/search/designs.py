@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from schemes.components.base import Component
+from schemes.components.recipes import completions
 from schemes.components.registry import STAGES, build, catalogue
 from schemes.compose import Recipe
 from schemes.contract import Scheme
@@ -101,14 +102,16 @@ def mutated(document: Document, random: Random) -> Document:
     stage = random.choice([*STAGES, "context", "context's unit"])  # The context matters most to robustness.
     if stage == "context's unit":
         return document | {"context": document["context"] | {"unit": _any_component("unit", random)}}
-    new = _any_component(stage, random)
-    if stage != "score":
-        return document | {stage: new}
     scores = document.get("score", [])
-    if scores and random.random() < 0.5:
+    if stage == "score" and scores and random.random() < 0.5:
         dropped = random.choice(scores)
         return document | {"score": [score for score in scores if score is not dropped]}
-    return document | {"score": [*(score for score in scores if score["type"] != new["type"]), new]}
+    # Some components work only with a partner, such as a geometry with its detector.
+    new = random.choice(list(completions([(stage, build(stage, _any_component(stage, random)))])) or [{}])
+    if "score" in new:
+        replaced = {score["type"] for score in new["score"]}
+        new["score"] = [*(score for score in scores if score["type"] not in replaced), *new["score"]]
+    return document | new
 
 
 def crossed(one: Document, other: Document, random: Random) -> Document:
