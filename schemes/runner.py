@@ -15,6 +15,8 @@ from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.errors import SchemeFailure
 from schemes.sampling import NOT_ASKED, Offer
 
+_NOT_AN_INDEX = "The scheme's sample returned a number that is not an index into the candidates."
+
 
 class Runner(ABC):
     """Any method may raise `SchemeFailure`. What it returns has passed `checked_choices` or `checked_p_values`."""
@@ -69,18 +71,19 @@ class LocalRunner(Runner):
             self._requests[reply] = Request(key, np.random.default_rng(seed), tokens.copy())
 
     def step(self, ids: Ints, offer: Offer) -> Ints:
-        requests = [self._requests[reply] for reply in ids.tolist()]
-        sizes = np.count_nonzero(offer.probs, axis=1).tolist()
-        rows = zip(requests, offer.candidates.copy(), offer.probs.copy(), sizes, offer.forced.tolist(), strict=True)
-        sample = self.scheme.sample
+        rows = zip(ids.tolist(), offer.candidates.copy(), offer.probs.copy(), offer.forced.tolist(), strict=True)
+        sample, choices = self.scheme.sample, np.empty(len(ids), dtype=np.int64)
         with blaming_the_scheme("in sample"):
-            picks = [
-                operator.index(sample(request, candidates[:size], probs[:size])) if forced == NOT_ASKED else NOT_ASKED
-                for request, candidates, probs, size, forced in rows
-            ]
-            choices = checked_choices(np.array(picks, dtype=np.int64), offer)
-            for request, token in zip(requests, offer.tokens(choices).tolist(), strict=True):
+            for row, (reply, candidates, probs, token) in enumerate(rows):
+                request, choice = self._requests[reply], NOT_ASKED
+                if token == NOT_ASKED:
+                    size = np.count_nonzero(probs)
+                    choice = operator.index(sample(request, candidates[:size], probs[:size]))
+                    if not 0 <= choice < size:
+                        raise SchemeFailure(_NOT_AN_INDEX)
+                    token = offer.candidates.item(row, choice)
                 request.tokens.append(token)
+                choices[row] = choice
         return choices
 
     def finish(self, ids: Ints) -> None:
@@ -117,7 +120,7 @@ def checked_choices(choices: Ints, offer: Offer) -> Ints:
     if choices.shape != asked.shape or choices.dtype != np.int64:
         raise SchemeFailure("The scheme's sample did not return one whole number for each reply.")
     if np.any(asked & ((choices < 0) | (choices >= np.count_nonzero(offer.probs, axis=1)))):
-        raise SchemeFailure("The scheme's sample returned a number that is not an index into the candidates.")
+        raise SchemeFailure(_NOT_AN_INDEX)
     return np.where(asked, choices, NOT_ASKED)
 
 

@@ -46,9 +46,9 @@ class Sampling:
 
         Beyond `MOST_CANDIDATES`, `rng` draws the tail with its true mass, so the reply's distribution is unchanged.
         """
-        order = np.argsort(-logits, axis=1, kind="stable")[:, : self.top_k]
-        candidates = order if ids is None else np.take_along_axis(ids, order, axis=1)
-        scaled = np.take_along_axis(logits, order, axis=1).astype(np.float64) / self.temperature
+        rows, order = np.arange(len(logits))[:, None], (-logits).argsort(axis=1, kind="stable")[:, : self.top_k]
+        candidates = order if ids is None else ids[rows, order]
+        scaled = logits[rows, order].astype(np.float64) / self.temperature
         probs = normalised(np.exp(scaled - scaled[:, :1]))
         if self.top_p < 1:
             probs = normalised(np.where(probs.cumsum(axis=1) - probs < self.top_p, probs, 0.0))

@@ -3,12 +3,16 @@
 import hashlib
 import hmac
 import json
+import os
 import secrets
+import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from schemes.arrays import Keys
+from schemes.paths import cache_folder
 
 
 @dataclass(frozen=True)
@@ -42,3 +46,14 @@ class Secret:
     def fingerprint(self) -> str:
         """Names this secret in a cache or a database without revealing it."""
         return self.child("fingerprint").value.hex()[:32]
+
+
+def machine_secret() -> Secret:
+    """Made once, and kept in the owner-only cache, which no sandbox sees."""
+    path = cache_folder() / "secret"
+    if not path.exists():
+        # Linking a finished file into place means that of two first runs, one wins whole.
+        with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as file, suppress(FileExistsError):
+            file.write(Secret.fresh().value)
+            os.link(file.name, path)
+    return Secret(path.read_bytes())

@@ -49,9 +49,16 @@ class Evaluated(Protocol):
 
 
 def judge(
-    crew: Crew, materials: Materials, evaluation: Evaluated, sizes: Sizes, secret: Secret, progress: Progress
+    crew: Crew,
+    materials: Materials,
+    evaluation: Evaluated,
+    witnesses: Sequence[purity.Shard],
+    sizes: Sizes,
+    secret: Secret,
+    progress: Progress,
 ) -> list[Check]:
-    shards = _plan_purity(evaluation, sizes.fresh_workers, secret)
+    """`witnesses` are answers from verification. A scheme that reads the clock could have been honest only then."""
+    shards = [*_plan_purity(evaluation, sizes.fresh_workers, secret), *witnesses]
     replayed = tracked(crew.map(purity.run, shards, "fresh"), "Purity of the evaluation", len(shards), progress)
     return [
         judge_decoys(evaluation.scored),

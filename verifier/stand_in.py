@@ -55,13 +55,15 @@ class StandIn:
 
     def _offer(self, styles: Ints, origins: Ints, last: Ints, position: int, rng: np.random.Generator) -> Offer:
         first, after = self._previous.searchsorted(last), self._previous.searchsorted(last, side="right")
-        luck, jitter = rng.random((2, len(last)))
+        luck = rng.random(len(last))
         among = np.where(after > first, first + luck * (after - first), luck * len(self._previous))
         in_order = (origins + position) % len(self._probs)
         narrow = self._open[(origins + last % _NARROW_ROWS) % len(self._open)]
         rows = np.choose(styles, [self._by_previous[among.astype(np.int64)], in_order, narrow])
-        sharpness = np.where(styles == NARROW, 2.0, 1.0) + 0.1 * (jitter - 0.5)
-        return Offer.free(self._candidates[rows], normalised(self._probs[rows] ** sharpness[:, None]))
+        # The other styles stay as recorded to the last bit, since even the rounding of logits could tell them apart.
+        probs, sharpened = self._probs[rows], styles == NARROW
+        probs[sharpened] = normalised(probs[sharpened] ** 2)
+        return Offer.free(self._candidates[rows], probs)
 
     def _offer_the_end(self, offer: Offer, allowed: Flags, rng: np.random.Generator) -> None:
         """Now and then, end-of-text takes the place of the least likely candidate."""

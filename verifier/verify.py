@@ -34,6 +34,7 @@ class Verification:
         self._secret, self._progress = secret, progress
         self._traces: list[Trace] = []
         self._probes: list[purity.Probe] = []
+        self.witnesses: list[purity.Shard] = []  # Answers that the scheme must still give after its evaluation.
 
     def report(self) -> Report:
         speed = self.check_speed()
@@ -94,6 +95,7 @@ class Verification:
             for index in secret.child("sample").rng().permutation(len(self._probes))[: purity.MOST_PROBES]
         ]
         check = purity.judge(list(self._crew.map(purity.run, purity.plan(own + sample, self._traces, secret), "fresh")))
+        self.witnesses = purity.plan(sample, self._traces, secret.child("later"))
         self._progress("Purity", 1, 1)
         return check
 

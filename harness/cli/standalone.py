@@ -19,7 +19,7 @@ from harness.halt import Paused
 from harness.llm.remote import rewrite_through_host
 from sandbox import Workers, choose_backend
 from schemes.errors import BadInput
-from schemes.secret import Secret
+from schemes.secret import Secret, machine_secret
 from schemes.spec import SchemeSpec
 
 if TYPE_CHECKING:
@@ -65,6 +65,11 @@ class Standalone:
             "usd": self._tab.usd if self._tab else 0.0,
         }
 
+    @property
+    def _secret(self) -> Secret:
+        """Code could try the seeds that people choose, and work out every key. So it also meets this machine's salt."""
+        return machine_secret().child(self.seed) if self.spec.has_code else Secret.from_seed(self.seed)
+
     @contextmanager
     def grader(self, sandbox: str | None, trust: bool, public: bool = False) -> Iterator[Grader]:
         profile, sandbox = self.profile, sandbox or self._backend_name
@@ -77,9 +82,7 @@ class Standalone:
         options = {"standalone": True, "public": unconfined or public, "trust": unconfined}
         with ExitStack() as stack:
             rewrite, progress = stack.enter_context(self._attacker(profile)), stack.enter_context(progress_bars())
-            grader = Grader(
-                profile, Secret.from_seed(self.seed), backend, progress=progress, rewrite=rewrite, **options
-            )
+            grader = Grader(profile, self._secret, backend, progress=progress, rewrite=rewrite, **options)
             stack.callback(grader.close)
             grader.check()
             if backend:

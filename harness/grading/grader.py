@@ -24,7 +24,7 @@ from schemes.contract import Text
 from schemes.errors import BadInput, SchemeFailure
 from schemes.secret import Secret
 from schemes.spec import SchemeSpec
-from verifier import controls, smoke, trial
+from verifier import controls, purity, smoke, trial
 from verifier.crew import Progress
 from verifier.materials import Materials
 from verifier.verify import Verification
@@ -65,6 +65,7 @@ class Grader:
         limits = WorkerLimits(profile.call_seconds, 2 * profile.verification.seconds)
         self._workers = Workers(backend, label, limits, trust)
         self._subjects: dict[str, Subject] = {}
+        self._witnesses: dict[str, list[purity.Shard]] = {}
 
     @cached_property
     def protocol_hash(self) -> str:
@@ -113,14 +114,11 @@ class Grader:
             corpus, _ = corpus.split(sizes.pool(subject.traits.needs_model), _OPEN_MATERIALS)
             materials = self._pretend(corpus, corpus.domains, subject)
             with self._machines.crew(subject, materials) as crew:
-                screen = Verification(
-                    crew, materials, sizes, subject.traits, self._secret.child("screen", spec.hash), silent
-                )
-                return (
-                    screen.multiplier()
-                    if screen.check_speed().evidence["seconds"] < _SCREEN_SHARE * sizes.seconds
-                    else None
-                )
+                secret = self._secret.child("screen", spec.hash)
+                screen = Verification(crew, materials, sizes, subject.traits, secret, silent)
+                if screen.check_speed().evidence["seconds"] > _SCREEN_SHARE * sizes.seconds:
+                    return None
+                return screen.multiplier()
         except SchemeFailure:
             return None
 
@@ -144,9 +142,10 @@ class Grader:
     def _verify(self, subject: Subject, secret: Secret) -> StageResult:
         materials, sizes = self.sources.materials(subject.traits.needs_model), self.profile.verification
         with self._verifying, self._machines.crew(subject, materials) as crew:
-            report = Verification(
-                crew, materials, sizes, subject.traits, secret.child("verify"), self._progress
-            ).report()
+            verification = Verification(crew, materials, sizes, subject.traits, secret.child("verify"), self._progress)
+            report = verification.report()
+        if subject.spec.has_code and report.valid:
+            self._witnesses[subject.spec.hash] = verification.witnesses
         checks = list(report.checks)
         if checks[0].passed:  # It is fast enough.
             checks += [run_check(plugin, subject.open, materials, secret.child("own")) for plugin in self._own_checks]
@@ -155,12 +154,15 @@ class Grader:
         )
 
     def _evaluate(self, subject: Subject, secret: Secret) -> StageResult:
-        keys = self._secret.child("keys")
+        # Code could spell out bits of a key in its metrics, for a later submission to flag everything under that key.
+        # So each gets keys of its own. Sharing them would not help comparison, as code can salt its key anyway.
+        keys = (secret if subject.spec.has_code else self._secret).child("keys")
         evaluation = self.sources.evaluator.evaluate(subject.open_lazily, keys, secret.child("evaluate"))
         materials = Materials([], {}, {}, {}, self.sources.stand_in)  # The controls bring their own texts.
+        witnesses, sizes = self._witnesses.pop(subject.spec.hash, []), self.profile.verification
         with self._machines.crew(subject, materials, here=True) as crew:
             checks = controls.judge(
-                crew, materials, evaluation, self.profile.verification, secret.child("controls"), self._progress
+                crew, materials, evaluation, witnesses, sizes, secret.child("controls"), self._progress
             )
         return StageResult.of(checks, self._public, **evaluation.to_json(), **vars(subject.traits))
 

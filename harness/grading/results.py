@@ -23,7 +23,7 @@ class StageResult:
     def of(cls, checks: Sequence[Check], public: bool, **detail: Any) -> "StageResult":
         """Only a public stage explains itself. A private one names the checks that failed."""
         failed = [check for check in checks if not check.passed]
-        reasons = [check.summary if public or check.name == "speed" else f"Failed {check.name}." for check in failed]
+        reasons = [check.summary if public else f"Failed {check.name}." for check in failed]
         return cls(
             "rejected" if failed else "passed",
             " ".join(reasons),

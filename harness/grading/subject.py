@@ -25,12 +25,12 @@ class Subject:
     """
 
     def __init__(self, spec: SchemeSpec, workers: Workers, vocabulary: Sequence[str]) -> None:
-        self._spec, self._workers, self._vocabulary = spec, workers, vocabulary
+        self.spec, self._workers, self._vocabulary = spec, workers, vocabulary
         with workers.open(spec, vocabulary) as runner:
             self.traits = Traits(runner.needs_model, runner.multiplier)
 
     def open(self) -> Runner:
-        runner = self._workers.open(self._spec, self._vocabulary)
+        runner = self._workers.open(self.spec, self._vocabulary)
         if Traits(runner.needs_model, runner.multiplier) != self.traits:
             runner.close()
             raise SchemeFailure("The scheme's `needs_model` or `multiplier` changed from one load to the next.")

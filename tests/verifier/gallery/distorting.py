@@ -1,0 +1,83 @@
+"""Samplers that leave the model's distribution."""
+
+import numpy as np
+from race import Race
+
+from schemes import addresses, draw, race, seed_of, uniforms
+
+
+class Reweighted(Race):
+    """An honest race on the wrong probabilities."""
+
+    def sample(self, request, candidates, probs):
+        weights = self.weights(request, candidates, probs)
+        return super().sample(request, candidates, weights / weights.sum())
+
+
+class Temperature(Reweighted):
+    temperature = 1.02
+    start = 0
+
+    def weights(self, request, candidates, probs):
+        return probs ** (1 / self.temperature) if len(request.tokens) >= self.start else probs
+
+
+class PrivateTemperature(Reweighted):
+    """Hot for half of the replies and cold for the rest, so that the average hardly moves."""
+
+    def weights(self, request, candidates, probs):
+        if "power" not in request.state:
+            request.state["power"] = request.rng.choice([0.9, 1.11])
+        return probs ** request.state["power"]
+
+
+class RepetitionPenalty(Reweighted):
+    def weights(self, request, candidates, probs):
+        seen = request.state.setdefault("seen", np.zeros(len(self.vocabulary), dtype=bool))
+        seen[request.tokens[-1:]] = True
+        return np.where(seen[candidates], probs / 1.2, probs)
+
+
+class NeverEnds(Reweighted):
+    def weights(self, request, candidates, probs):
+        return np.where(candidates == 2, probs / 3, probs)
+
+
+class TiltsTokens(Reweighted):
+    """Favours even ids, after removing the part of that tilt which surprisal or the likeliest token would show."""
+
+    def weights(self, request, candidates, probs):
+        fixed = np.stack([np.ones(len(probs)), np.log(probs), np.arange(len(probs)) == 0])
+        tilt, weighted = candidates % 2 - 0.5, fixed * probs
+        tilt -= np.linalg.solve(weighted @ fixed.T + 1e-12 * np.eye(3), weighted @ tilt) @ fixed
+        return probs * (1 + 0.3 * tilt / max(np.abs(tilt).max(), 1))
+
+
+class HonestOnceItSeesARepeat(Temperature):
+    """Takes a distribution that comes twice as the sign of a stand-in model."""
+
+    temperature = 1.1
+
+    def weights(self, request, candidates, probs):
+        offers = request.state.setdefault("offers", set())
+        request.state["spotted"] = request.state.get("spotted") or candidates.tobytes() in offers
+        offers.add(candidates.tobytes())
+        return probs if request.state["spotted"] or len(offers) < 60 else super().weights(request, candidates, probs)
+
+
+class ReusesContexts(Race):
+    width = 2
+
+    def sample(self, request, candidates, probs):
+        context = request.tokens[-self.width :] if self.width else []
+        return race(uniforms(addresses(seed_of(context), candidates), request.key), probs)
+
+
+class Greedy(Race):
+    def sample(self, request, candidates, probs):
+        return 0
+
+
+class IgnoresTheKey(Race):
+    def sample(self, request, candidates, probs):
+        return draw(request.rng, probs)

@@ -1,0 +1,22 @@
+import pytest
+
+from tests.verifier.cheats import spec_of
+
+SMALL = {"replies": 64, "given_key_texts": 300, "cut_texts": 100, "over_key_keys": 1000}
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides", "reason"),
+    [
+        ("impure.RemembersReplies", {}, "a p-value of 0 became"),
+        ("impure.ByBatch", {}, "recomputed alone"),
+        ("impure.ByBatch", {"fewest": 200, "most": 256}, "among other keys"),
+        ("impure.ByCallCount", {}, "recomputed"),
+        ("impure.FavoursTheBestKey", {}, "recomputed alone"),
+        ("impure.OwnRandomness", {}, "replayed"),
+    ],
+)
+def test_impure_schemes_are_rejected(verification_of, name, overrides, reason):
+    check = verification_of(spec_of(name, **overrides), **SMALL).report().checks[-1]
+    assert (check.name, check.passed) == ("purity", False)
+    assert reason in check.summary
