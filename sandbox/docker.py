@@ -15,6 +15,7 @@ from sandbox import wire
 from sandbox.access import sandbox_user
 from sandbox.backend import Backend, Progress
 from sandbox.image import build_image, ensure_image, image_tag
+from sandbox.image.gpu import build_gpu_image, find_gpu_image, gpu_image_tag
 from sandbox.plan import SCRATCH, Plan, Role
 from sandbox.process import CHUNK_BYTES, Process
 from schemes.errors import Fault
@@ -54,6 +55,12 @@ class Docker(Backend):
                 build_image(self.client, role, progress, base)
         return [image_tag(role) for role in Role]
 
+    def build_gpu_image(self, progress: Progress, base: str | None = None) -> str:
+        """Build the image that agents with GPUs get from now on, and return its tag."""
+        with blaming_docker("build the image"):
+            build_gpu_image(self.client, progress, base)
+        return gpu_image_tag()
+
     def remove_leftovers(self, label: str) -> None:
         with blaming_docker("remove old containers"):
             for container in self.client.containers.list(all=True, sparse=True, filters={"label": f"{LABEL}={label}"}):
@@ -67,7 +74,8 @@ class Docker(Backend):
 
     def _spawn(self, plan: Plan) -> Process:
         with blaming_docker("start a container"):
-            container = self.client.containers.create(self._images[plan.role], **container_options(plan))
+            image = (find_gpu_image(self.client) if plan.gpus else None) or self._images[plan.role]
+            container = self.client.containers.create(image, **container_options(plan))
             try:
                 return _ContainerProcess(self.client, container)
             except BaseException:

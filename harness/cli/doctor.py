@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.text import Text
@@ -26,6 +27,7 @@ def doctor(
     config: ConfigFile = None,
     agent: AgentOption = None,
     profile: ProfileOption = None,
+    gpu: Annotated[bool, typer.Option("--gpu", help="Also grade a tiny job on the GPUs or the cluster.")] = False,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
@@ -33,7 +35,7 @@ def doctor(
     from harness.config import read_config
 
     findings: list[dict[str, Any]] = []
-    for name, needed, probe in _probes(read_config(config, agent, profile), db or DEFAULT_DB):
+    for name, needed, probe in _probes(read_config(config, agent, profile), db or DEFAULT_DB, gpu):
         try:
             findings.append({"name": name, "ok": True, "needed": needed, "detail": probe()})
         except (BadInput, Fault, OSError) as problem:
@@ -58,12 +60,14 @@ def doctor(
     raise typer.Exit(3 if missing else 0)
 
 
-def _probes(config: "Config", db: str) -> Iterator[Probe]:
+def _probes(config: "Config", db: str, gpu: bool) -> Iterator[Probe]:
     from harness.campaign.plan import dollar_cap
     from harness.grading import load_profile
     from sandbox import BACKENDS, choose_backend
 
     profile = load_profile(config.profile, config.grader)
+    if gpu and not (profile.gpus or profile.ray):
+        profile = profile.model_copy(update={"gpus": list(range(profile.evaluation.tensor_parallel))})
     backend = cache(partial(choose_backend, config.sandbox.backend))
 
     def llm_agent(name: str) -> str:
@@ -82,7 +86,9 @@ def _probes(config: "Config", db: str) -> Iterator[Probe]:
         from harness.grading import Grader
         from schemes.secret import Secret
 
-        Grader(profile, Secret.fresh(), None, rewrite=_no_rewrite if profile.paid_attacker else None).check()
+        rewrite = _no_rewrite if profile.paid_attacker else None
+        with closing(Grader(profile, Secret.fresh(), backend() if profile.ray else None, rewrite=rewrite)) as grader:
+            grader.check()
         return f"{profile.evaluation.model}, the attackers, the corpus and the prompts."
 
     for name in BACKENDS:
@@ -97,6 +103,12 @@ def _probes(config: "Config", db: str) -> Iterator[Probe]:
     for name, lineup in config.named_lineups().items():
         if lineup.agent.api != "search":
             yield f"agent {name}", True, partial(llm_agent, name)
+    if gpu:
+        from harness.cli.doctor_gpu import agents_gpus, trial_grading
+
+        if config.sandbox.gpus:
+            yield "agents' GPUs", True, lambda: agents_gpus(config.sandbox.gpus, backend())
+        yield "trial grading", True, lambda: trial_grading(profile, backend())
 
 
 def _no_rewrite(instructions: object) -> list[str | None]:

@@ -28,14 +28,14 @@ def install_for_linux(versions: Mapping[str, str], inherited: Collection[str], m
     while new := [requirement for name, requirement in wanted.items() if name not in asked]:
         # pip skips a folder that exists, but distributions can share one, as NVIDIA's do.
         with TemporaryDirectory(dir=folder.parent) as staging:
-            _pip_install(new, machine, Path(staging, "lib"))
+            pip_install(new, machine, Path(staging, "lib"))
             shutil.copytree(Path(staging, "lib"), folder, copy_function=os.replace, dirs_exist_ok=True)
         asked.update(wanted)
         _, missing = resolve(versions, metadata.distributions(path=[str(folder)]), markers)
         wanted = {canonicalize_name(each.name): f"{each.name}{each.specifier}" for each in missing}
 
 
-def _pip_install(requirements: list[str], machine: str, folder: Path) -> None:
+def pip_install(requirements: list[str], machine: str, folder: Path) -> None:
     platforms = [*(f"manylinux_2_{minor}" for minor in _GLIBC_MINORS), "manylinux2014", "linux"]
     options = ["--quiet", "--no-deps", "--no-compile", "--no-user", "--only-binary=:all:", f"--target={folder}"]
     options += [f"--platform={platform}_{machine}" for platform in platforms]

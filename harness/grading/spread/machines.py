@@ -46,21 +46,22 @@ class Machines:
             with Session(self._shard_pool, Bench(subject.open, materials)) as session:
                 yield _ClusterCrew(session)
 
-    def check(self) -> list[str]:
-        """Fail now if a GPU or a node would fail later, and name the engines' seats. The models must be known."""
+    def count_engines(self) -> int:
+        return len(self._engine_places())
+
+    def check(self) -> None:
+        """Fail now if a GPU or a node would fail later. Call it once `engines` has found every model."""
         profile = self._profile
-        if not profile.spreads:
-            return []
         if not profile.ray:
             EnginePool(profile.evaluation, profile.gpus, self._progress).check()
-            return list(self._local_places())
+            return
+        self._engine_pool.refresh()  # So that they start at the same time.
         if not self._shard_pool.check():
             raise BadInput("No node of the Ray cluster offers a core. Start one with `ray start --address`.")
-        if not (seats := self._engine_pool.check()):
+        if not self._engine_pool.check():
             raise BadInput(
                 f"No node has the {profile.evaluation.tensor_parallel} GPUs that `tensor_parallel` asks for."
             )
-        return seats
 
     def close(self) -> None:
         for pool in self._pools:
@@ -87,9 +88,7 @@ class Machines:
 
     @cached_property
     def _engine_pool(self) -> Pool:
-        if not self._profile.ray:
-            return self._pool(self._local_places, lambda seat: seat.call(os.getpid))
-        return self._pool(partial(self._cluster.places_for_engines, len(self._station.gpus)), self._greet_engine)
+        return self._pool(self._engine_places, self._greet_engine if self._profile.ray else lambda seat: None)
 
     def _pool(self, find_places: Callable[[], Places], greet: Callable[[Seat], None]) -> Pool:
         self._pools.append(Pool(find_places, greet))
@@ -102,8 +101,10 @@ class Machines:
         self._greet_node(seat)
         seat.call(self._station.require, {name: folder.revision for name, folder in self.engines.folders.items()})
 
-    def _local_places(self) -> Places:
+    def _engine_places(self) -> Places:
         profile, settings = self._profile, {}
+        if profile.ray:
+            return self._cluster.places_for_engines(profile.evaluation.tensor_parallel)
         for group in profile.gpu_groups:
             settings[f"GPU {'+'.join(map(str, group))}"] = {"CUDA_VISIBLE_DEVICES": _devices(group)}
         if not profile.gpus:
