@@ -38,7 +38,7 @@ class Chat(Wire):
     def result(self, call_id: str, text: str) -> Json:
         return {"role": "tool", "tool_call_id": call_id, "content": text}
 
-    def read(self, events: Sequence[Json]) -> Reply:
+    def read(self, events: Sequence[Json], output_tokens: int) -> Reply:
         message: Json = {"role": "assistant", "content": ""}
         calls: list[Json] = []
         by_index: dict[int | None, Json] = {}

@@ -1,7 +1,7 @@
 """Serves one model to a program in a sandbox, through the same ledger and transcript as the built-in agent."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from http import HTTPStatus
 from typing import Any
 
@@ -9,6 +9,7 @@ from harness.budget import Account
 from harness.endpoint.server import Request, Response
 from harness.halt import Interrupted
 from harness.llm.model import NONSENSE, Caller, Model
+from harness.llm.responses import Responses
 from harness.llm.screening import screen, sealed_blocks
 from harness.llm.transport import CallFailed
 from harness.llm.wire import Json, Reply, encode
@@ -54,14 +55,14 @@ class Gateway:
         except CallFailed as failure:
             if failure.refusal:
                 self._record_reply(Reply("refused", None, failure.message), None)
+            if failure.overflow and isinstance(self._model.wire, Responses):  # The only form that Codex knows.
+                error = {"code": "context_length_exceeded", "message": failure.message}
+                return _stream([{"type": "response.failed", "response": {"error": error}}])
             return self._reject(failure.message)
         except (Interrupted, BadInput, Fault) as reason:
             self._account.halt.fire(reason)
             return _error(HTTPStatus.FORBIDDEN, "The agent's run is over.")
-        if reply.ending not in ("complete", "paused"):
-            events = list(_without_content(events))
-        frames = (b"event: %s\ndata: %s\n\n" % (event["type"].encode(), encode(event)) for event in events)
-        return Response(b"".join(frames), headers={"Content-Type": "text/event-stream"})
+        return _stream(events if reply.ending in ("complete", "paused") else _without_content(events))
 
     def _reject(self, message: str) -> Response:
         self.last_rejection = message
@@ -119,6 +120,11 @@ def _without_content(events: list[Json]) -> Iterator[Json]:
     for event in events:
         if event["type"] in FRAME_EVENTS:
             yield event | ({"response": event["response"] | {"output": []}} if "response" in event else {})
+
+
+def _stream(events: Iterable[Json]) -> Response:
+    frames = (b"event: %s\ndata: %s\n\n" % (event["type"].encode(), encode(event)) for event in events)
+    return Response(b"".join(frames), headers={"Content-Type": "text/event-stream"})
 
 
 def _error(status: int, message: str) -> Response:

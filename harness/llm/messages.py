@@ -43,7 +43,7 @@ class Messages(Wire):
     def result(self, call_id: str, text: str) -> Json:
         return {"role": "user", "content": [{"type": "tool_result", "tool_use_id": call_id, "content": text}]}
 
-    def read(self, events: Sequence[Json]) -> Reply:
+    def read(self, events: Sequence[Json], output_tokens: int) -> Reply:
         blocks: dict[int, Json] = {}
         arguments: dict[int, str] = defaultdict(str)
         stop_reason = None

@@ -136,7 +136,7 @@ class Caller:
             try:
                 for event in model.transport.stream(order.body, order.headers, self._account.halt.check):
                     events.append(event)
-                reply = _read(model.wire, events)
+                reply = _read(model.wire, events, order.output_tokens)
             except CallFailed as failure:
                 self._settle_failure(reservation, failure, events, order)
                 failure.message = model.access.hide_key(failure.message)
@@ -167,9 +167,9 @@ class Caller:
         )
 
 
-def _read(wire: Wire, events: list[Json]) -> Reply:
+def _read(wire: Wire, events: list[Json], output_tokens: int) -> Reply:
     try:
-        return wire.read(events)
+        return wire.read(events, output_tokens)
     except Unfinished as error:
         raise CallFailed(f"the stream ended before the reply did {error}".strip(), 200) from None
     except NONSENSE as error:

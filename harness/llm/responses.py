@@ -29,7 +29,7 @@ class Responses(Wire):
     def result(self, call_id: str, text: str) -> Json:
         return {"type": "function_call_output", "call_id": call_id, "output": text}
 
-    def read(self, events: Sequence[Json]) -> Reply:
+    def read(self, events: Sequence[Json], output_tokens: int) -> Reply:
         last = next((event for event in events if event["type"] in LAST_EVENTS), None)
         if last is None:
             raise Unfinished(*(event.get("message") for event in events if event["type"] == "error"))
@@ -43,7 +43,10 @@ class Responses(Wire):
         ]
         ending = "refused" if any(part["type"] == "refusal" for part in parts) else _ending(last["type"], response)
         text = "\n".join(part.get("text") or part.get("refusal", "") for part in parts)
-        return Reply(ending, openai_usage(response.get("usage"), "input", "output"), text, calls, items)
+        usage = openai_usage(response.get("usage"), "input", "output")
+        if ending == "complete" and not calls and usage and usage.output >= output_tokens:
+            ending = "cut_off"  # llama.cpp calls such a reply completed.
+        return Reply(ending, usage, text, calls, items)
 
 
 def openai_usage(usage: Json | None, input_name: str, output_name: str) -> Usage | None:

@@ -8,7 +8,7 @@ from typing import Any
 from harness.llm.messages import Messages
 from harness.llm.model import TOOL_TEMPLATE_TOKENS, Model, Order
 from harness.llm.responses import FIXED
-from harness.llm.wire import Json, most_tokens
+from harness.llm.wire import Json, most_tokens, present
 from schemes.errors import BadInput
 
 MOST_REQUEST_BYTES = 32 << 20
@@ -41,11 +41,14 @@ CLIENT_TYPES = _words("tool_search tool_search_call tool_search_output")  # Allo
 REFERENCES = _words("file_id file_url url")
 SCHEMAS = _words("input_schema parameters output_schema schema")
 SEALED = ("signature", "encrypted_content")
-BETAS = re.compile(
-    r"(claude-code|interleaved-thinking|context-management|thinking-token-count|effort|mid-conversation-[a-z-]+"
-    r"|advanced-tool-use|structured-outputs|extended-cache-ttl|fine-grained-tool-streaming|redact-thinking)-[\d-]+"
-)
-CODEX_LAYOUT = "x-openai-internal-codex-responses-lite"
+HEADERS = {  # Those that are passed on, and the values that they may hold.
+    "anthropic-version": r"[0-9-]+",
+    "anthropic-beta": (
+        r"(claude-code|interleaved-thinking|context-management|thinking-token-count|effort|mid-conversation-[a-z-]+"
+        r"|advanced-tool-use|structured-outputs|extended-cache-ttl|fine-grained-tool-streaming|redact-thinking)-[0-9-]+"
+    ),
+    "x-openai-internal-codex-responses-lite": "true",
+}
 
 
 def screen(model: Model, content: bytes, headers: Mapping[str, str], sealed: Mapping[str, int]) -> Order:
@@ -139,7 +142,8 @@ def _sealed_in(part: Json) -> Iterator[str]:
 
 
 def _headers(headers: Mapping[str, str]) -> dict[str, str]:
-    betas = [beta for beta in headers.get("anthropic-beta", "").split(",") if BETAS.fullmatch(beta)]
-    return ({"anthropic-beta": ",".join(betas)} if betas else {}) | (
-        {CODEX_LAYOUT: "true"} if headers.get(CODEX_LAYOUT) == "true" else {}
-    )
+    kept = {
+        name: ",".join(value for value in headers.get(name, "").split(",") if re.fullmatch(pattern, value))
+        for name, pattern in HEADERS.items()
+    }
+    return present(**kept)

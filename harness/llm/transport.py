@@ -20,7 +20,7 @@ CONNECT_SECONDS = 20
 POLL_SECONDS = 0.2
 MOST_MESSAGE_CHARACTERS = 1_000
 # The SDKs add headers from the environment, which may hold another server's credentials.
-KEPT_HEADERS = re.compile(r"host|accept|content-.*|user-agent|anthropic-(version|beta)|x-openai-internal-.*|x-codex-.*")
+KEPT_HEADERS = re.compile(r"host|accept|content-.*|user-agent|anthropic-(version|beta)|x-openai-internal-.*")
 OVERFLOW = re.compile(
     r"context[_ ](length|window|size)|prompt is too long|input token count|request_too_large|context limit", re.I
 )

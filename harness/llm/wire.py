@@ -84,8 +84,8 @@ class Wire(ABC):
         """A streaming request."""
 
     @abstractmethod
-    def read(self, events: Sequence[Json]) -> Reply:
-        """Put a reply together from its stream."""
+    def read(self, events: Sequence[Json], output_tokens: int) -> Reply:
+        """Put a reply together from its stream. `output_tokens` is the limit that the request set."""
 
     @abstractmethod
     def result(self, call_id: str, text: str) -> Json:

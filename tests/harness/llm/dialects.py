@@ -175,6 +175,8 @@ class ResponsesDialect(Dialect):
             items.append({"type": "message", "id": f"msg_{self.name}", "role": "assistant", "content": [part]})
         for number, (name, arguments) in enumerate(turn.calls):
             call = {"id": f"fc_{self.name}{number}", "call_id": f"call_{self.name}{number}", "name": name}
+            if "." in name:
+                call["namespace"], call["name"] = name.split(".")
             custom = {"type": "custom_tool_call", "input": arguments}
             items.append(call | (custom if name == "exec" else {"type": "function_call", "arguments": arguments}))
         yield {"type": "response.created", "response": {"id": f"resp_{self.name}"}}

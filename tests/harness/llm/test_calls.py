@@ -182,3 +182,8 @@ def test_a_redirect_is_not_followed(api, serve, new_account):
     with pytest.raises(BadInput, match="307"):
         asker(serve(in_order(Status(307, headers={"location": other.url}))), api, new_account())()
     assert not other.requests
+
+
+def test_text_that_fills_the_limit_is_cut_off_even_if_the_server_calls_it_complete(serve, new_account):
+    server = serve(in_order(Turn("And so on " * 100)))
+    assert asker(server, "responses", new_account(), max_output_tokens=64)().ending == "cut_off"

@@ -16,6 +16,10 @@ from sandbox import Mount
 FACTS = Facts("main", 1, 4, "", None, False, 0, ["numpy"], [], Profile())
 
 
+def example_scheme(briefing):
+    return briefing.partition("```python\n")[2].partition("```")[0]
+
+
 class Rig:
     def __init__(self, backend, account, folder):
         self.backend, self.account, self.facts = backend, account, FACTS

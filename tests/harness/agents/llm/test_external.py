@@ -67,7 +67,7 @@ def test_a_resumed_program_keeps_its_conversation(api, serve, rig):
 def test_partial_calls_never_run_and_the_cap_ends_the_program(api, serve, rig):
     call = CALLS[api]
     turns = call("touch ran", fault="drop"), Status(429), call("touch ran", ending="cut_off"), call("touch whole")
-    server, agent = serve(in_order(*turns, Turn("More.", thinking_tokens=32_000)), bind_prefix=False), rig(agent_usd=4)
+    server, agent = serve(in_order(*turns, call("true", thinking_tokens=30_000)), bind_prefix=False), rig(agent_usd=4)
     with pytest.raises(CapReached):
         agent.run(server.settings(api))
     assert (agent.workspace / "whole").exists() and not (agent.workspace / "ran").exists()
@@ -87,15 +87,13 @@ def test_a_refusal_ends_it_and_a_refused_key_halts_it(api, serve, rig):
         rig().run(server.settings(api, api_key_env=None))
 
 
-def test_the_programs_own_compaction_passes_the_gateway(api, serve, rig):
-    def script(seen):
-        if not (agent.workspace / "first").exists():
-            return CALLS[api]("touch first", thinking_tokens=20_000)
-        return Turn("<summary>The gist.</summary>")
-
-    server, agent = serve(script, bind_prefix=False, bytes_a_token=1), rig()
-    assert agent.run(server.settings(api, context_tokens=100_000, max_output_tokens=20_000)) == Ending.FINISHED
-    assert any("The gist." in text for text in server.requests[-1].users) and not server.rejected
+def test_the_program_compacts_after_an_overflow(api, serve, rig):
+    work = [CALLS[api](f"echo {step}") for step in range(2)]
+    script = in_order(*work, Status(400, "prompt is too long"), Turn("<summary>The gist.</summary>"))
+    server = serve(script, bind_prefix=False)
+    assert rig().run(server.settings(api)) == Ending.FINISHED
+    last = server.requests[-1]
+    assert "The gist." in str(last.body) and len(last.results) < len(work) and not server.rejected
 
 
 def test_a_missing_program_is_named_with_its_fix(monkeypatch):
