@@ -16,6 +16,7 @@ from sandbox.plan import WorkerLimits
 
 _OPEN_FILES = 128
 _START_CPU_SECONDS = 60
+_MOST_CPU_SECONDS = 1 << 32  # The kernel counts nanoseconds in 64 bits.
 
 # System calls, by their numbers on (x86-64, arm64).
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}  # column, audit architecture
@@ -62,7 +63,7 @@ _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 22, 2
 def limit_resources(limits: WorkerLimits) -> None:
     _lower(resource.RLIMIT_CORE, 0)
     # The host times calls; this stops threads that compute between them.
-    _lower(resource.RLIMIT_CPU, 2 * math.ceil(limits.total_seconds) + _START_CPU_SECONDS)
+    _lower(resource.RLIMIT_CPU, min(2 * math.ceil(limits.total_seconds) + _START_CPU_SECONDS, _MOST_CPU_SECONDS))
     if sys.platform == "linux":  # macOS refuses this limit.
         _lower(resource.RLIMIT_AS, limits.memory_bytes)
 

@@ -57,8 +57,8 @@ def test_a_worker_sees_nothing_private(backend, confinement):
 def test_an_agent_sees_nothing_private_and_has_its_tools(backend, confinement, label):
     code = f"ALSO_WRITABLE = ['/dev/shm']\n{confinement}\nimport torch, transformers, verifier"
     with backend.start(label=label) as box:
-        result = box.run(f"python -c {shlex.quote(code)} && automark schemes", 300)
-    assert result.exit_status == 0 and "textseal" in result.output, result.output
+        result = box.run(f"python -c {shlex.quote(code)} && automark --help", 300)
+    assert result.exit_status == 0 and "submit" in result.output, result.output
 
 
 def test_no_state_passes_between_workers(backend):

@@ -99,10 +99,10 @@ def test_mounts_and_the_endpoint(backend, label, tmp_path):
     mounts = [
         Mount(tmp_path / "work", "/workspace", writable=True),
         Mount(tmp_path / "public"),
-        Mount(tmp_path / "program", "/opt/tools/program"),
+        Mount(tmp_path / "program", "/root/.tools/program"),
     ]
     script = f"""
-        echo more >> file; cat {tmp_path}/public/file; /opt/tools/program
+        echo more >> file; cat {tmp_path}/public/file; /root/.tools/program
         touch {tmp_path}/public/new 2>/dev/null || echo read-only
         python -c 'import socket; s = socket.socket(socket.AF_UNIX); s.connect("{tmp_path}/public/s"); s.send(b"hi")'
     """
