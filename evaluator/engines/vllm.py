@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from evaluator.engines.vllm_bridge import Desk
 
 _GPU_SHARE = 0.6  # The rest is for the copy of the model that reads texts.
+_LEAST_TEMPERATURE, _MOST_TEMPERATURE = 0.01, 2.0  # It would raise a lower one, with only a warning.
 _QUIET = {"VLLM_NO_USAGE_STATS": "1", "VLLM_LOGGING_LEVEL": "WARNING", "VLLM_LOGGING_STREAM": "ext://sys.stderr"}
 
 
@@ -59,6 +60,8 @@ class VllmEngine(TransformersEngine):
     def generate(
         self, runner: Runner, jobs: Sequence[Job], sampling: Sampling, task: str
     ) -> Iterator[tuple[int, Trace]]:
+        if not _LEAST_TEMPERATURE <= sampling.temperature <= _MOST_TEMPERATURE:
+            raise BadInput(f"vLLM takes a temperature from {_LEAST_TEMPERATURE} to {_MOST_TEMPERATURE}.")
         engine = self._vllm
         from vllm.v1.engine.exceptions import EngineDeadError
 

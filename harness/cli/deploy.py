@@ -69,6 +69,7 @@ def generate(
     from evaluator.corpora import read_texts
     from harness.deployment.models import open_engine, write_replies
     from harness.deployment.sources import read_standard_input
+    from schemes.adapters.watermark import hiding
     from schemes.sampling import Sampling
     from schemes.secret import Secret
 
@@ -85,7 +86,7 @@ def generate(
     if not texts[0].strip():
         raise BadInput("The prompt is empty.")
     secret = Secret.fresh() if seed is None else Secret.from_seed(seed)
-    with progress_bars() as progress, deployment.open_runner(trust) as runner:
+    with progress_bars() as progress, hiding(deployment.key), deployment.open_runner(trust) as runner:
         engine, limits = (
             open_engine(deployment.tokenizer, progress, gpu),
             {"min_tokens": min_tokens, "max_tokens": max_tokens},
@@ -115,6 +116,7 @@ def detect(
     """Test texts for the mark of one key."""
     from harness.deployment.detection import find_marks
     from harness.deployment.sources import STANDARD_INPUT, read_sources
+    from schemes.adapters.watermark import hiding
 
     if not 0 < alpha < 1:
         raise BadInput("--alpha must lie between 0 and 1, such as 0.01.")
@@ -129,7 +131,7 @@ def detect(
     sources = read_sources(paths or [STANDARD_INPUT], key_file, skip, field)
     if (first := next(sources, None)) is None:
         raise BadInput("There is no text to test.")
-    with deployment.open_runner(trust) as runner:
+    with hiding(deployment.key), deployment.open_runner(trust) as runner:
         findings = find_marks(deployment, runner, chain([first], sources), alpha, skip, colour, gpu)
         if json:
             used = {"scheme": deployment.spec.name, "tokenizer": deployment.tokenizer, "alpha": alpha}

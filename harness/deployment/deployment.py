@@ -37,11 +37,13 @@ class Deployment:
         """`scheme` may be a submission's id in the database `db`."""
         record = read_key_file(key_file)
         spec = (None if scheme else record.spec) or read_scheme(scheme or record.scheme or DEFAULT_SCHEME, db)
-        tokenizer = tokenizer or record.tokenizer or SMALL_MODEL
-        warnings = record.mismatches(spec, tokenizer, read_vocabulary(tokenizer))
+        model = tokenizer or record.tokenizer or SMALL_MODEL
+        warnings = record.mismatches(spec, model, read_vocabulary(model))
         if not (scheme or record.scheme):
             warnings.append(f"The key file records no scheme, so this uses {DEFAULT_SCHEME}. Name one to be sure.")
-        return cls(record.key, spec, tokenizer, tuple(warnings))
+        if not (tokenizer or record.tokenizer):
+            warnings.append(f"The key file records no tokenizer, so this uses that of {model}. Name one to be sure.")
+        return cls(record.key, spec, model, tuple(warnings))
 
     @property
     def vocabulary(self) -> list[str]:

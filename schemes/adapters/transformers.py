@@ -39,7 +39,7 @@ class WatermarkProcessor(LogitsProcessor):
 
     def _pick(self, rows: list[Row], offer: Offer) -> Ints:
         replies = [self._replies[row.place] for row in rows]
-        return self._watermark.marker.step(replies, [row.history for row in rows], offer)
+        return self._watermark.step(replies, [row.history for row in rows], offer)
 
     def _continued(self, ids: Ints) -> list[Row]:
         """The rows that took the token chosen for them. `generate` pads a row that has ended instead."""

@@ -50,7 +50,7 @@ class ServingProcessor(SeatedProcessor):
 
     def pick(self, seats: list[Seat], offer: Offer) -> Ints:
         replies = [self._kept[seat.number].reply for seat in seats]
-        return self._watermark.marker.step(replies, [seat.history for seat in seats], offer)
+        return self._watermark.step(replies, [seat.history for seat in seats], offer)
 
     def _taken_up(self, seat: Seat, busy: set[int]) -> _Kept:
         origin, history = hash((*seat.prompt, seat.params.seed)), seat.history

@@ -1,11 +1,16 @@
 """A scheme under one key, as both model libraries use it."""
 
 import operator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from schemes.adapters.marker import Marker
+from schemes.adapters.marker import Marker, Reply
+from schemes.arrays import Ints
 from schemes.contract import Scheme
-from schemes.errors import BadInput
+from schemes.errors import BadInput, SchemeFailure
 from schemes.runner import LocalRunner, Runner
+from schemes.sampling import Offer
 from schemes.vocabulary import NoVocabulary
 
 
@@ -25,3 +30,18 @@ class Watermark:
                 vocabulary_size = len(vocabulary)
             scheme = LocalRunner(scheme)
         self.marker, self.key, self.vocabulary_size = Marker(scheme), operator.index(key), vocabulary_size
+
+    def step(self, replies: Sequence[Reply], histories: Sequence[list[int]], offer: Offer) -> Ints:
+        with hiding(self.key):
+            return self.marker.step(replies, histories, offer)
+
+
+@contextmanager
+def hiding(key: int) -> Iterator[None]:
+    """Keep the key out of a scheme's traceback. NumPy, for one, quotes a number that overflows."""
+    try:
+        yield
+    except SchemeFailure as failure:
+        hidden = SchemeFailure(str(failure), re.sub(rf"\b{key}\b", "<key>", failure.detail))
+        hidden.add_note(repr(hidden.detail))  # For a server's log, with no character that a terminal obeys.
+        raise hidden from None

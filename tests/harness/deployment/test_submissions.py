@@ -1,4 +1,5 @@
 import os
+import traceback
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import torch
 from harness.deployment import Deployment
 from harness.store import Store
 from harness.store.specs import add_submission
-from schemes import BadInput, Text
+from schemes import BadInput, SchemeFailure, Text
 from schemes.spec import SchemeSpec
 from tests.harness.accounts import open_account
 from tests.harness.deployment.terminal import UNMARKED, automark
@@ -61,3 +62,18 @@ def test_a_recorded_file_is_found_from_elsewhere_and_a_change_to_it_is_reported(
     assert Deployment.read(folder / "key").warnings == ()
     file.write_bytes(TELLTALE + EXAMPLE.read_bytes())
     assert "differs" in Deployment.read(folder / "key").warnings[0]
+
+
+def test_a_scheme_that_crashes_does_not_show_the_key(folder):
+    (folder / "key").write_text(key := "12345678901234567890")
+    careless = "    def sample(self, request, *_): {}[request.key]\n    def detect(self, _, keys): {}[keys.item()]\n"
+    (folder / "careless.py").write_text(f"import schemes\nclass Careless(schemes.Scheme):\n{careless}")
+    result = automark("detect", "--scheme", "careless.py", "--trust", stdin=b"A text.")
+    watermark = Deployment.read("key", "careless.py").watermark(trust=True)
+    logs = [result.err]
+    for adapter in ADAPTERS.values():
+        with pytest.raises(SchemeFailure) as raised:
+            adapter(watermark, torch.zeros(50), 1, 1.0, 50, [1])
+        logs.append("".join(traceback.format_exception(raised.value)))
+    assert result.status == 1
+    assert all("KeyError: <key>" in log and key not in log for log in logs)
