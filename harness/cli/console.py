@@ -14,9 +14,16 @@ from rich.text import Text
 Progress = Callable[[str, int, int], None]
 LINE_SECONDS = 15  # Between two lines about one task, when there is no terminal to draw bars on.
 
+
+class _Messages(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit, but a campaign must outlive whoever was reading its log."""
+        self.quiet = True
+
+
 # With markup and emoji codes off, no string can style itself. Style through `rich.text.Text`.
 out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+err = _Messages(markup=False, emoji=False, highlight=False, stderr=True)
 _BEYOND_ASCII = re.compile(r"[^ -~\n\t]")
 
 

@@ -85,8 +85,11 @@ def test_it_learns_which_components_help():
 
 
 def test_every_component_can_be_reached_and_no_design_is_known_to_distort():
-    designs = {design for seed in range(60) for design in breeding.brood({}, [], True, Random(seed))}
-    reached = {(stage, entry["type"]) for design in designs for stage, entry in design.parts()}
-    assert {stage for stage, _ in reached} == set(registry.STAGES)
-    assert not any(design.scheme.distorts for design in designs)
-    print(len(designs), {(stage, name) for stage, names in registry.catalogue().items() for name in names} - reached)
+    unreached = {(stage, name) for stage, names in registry.catalogue().items() for name in names}
+    for seed in range(200):
+        for design in breeding.brood({}, [], True, Random(seed)):
+            assert not design.scheme.distorts
+            unreached -= {(stage, entry["type"]) for stage, entry in design.parts()}
+        if not unreached:
+            break
+    assert not unreached

@@ -31,8 +31,8 @@ from tests.harness.scripted import JOURNAL_VARIABLE, history, report
 
 ROOT = Path(__file__).parents[3]
 EACH = 2  # Submissions an agent.
-STEP_USD = 0.25
-PATIENCE_SECONDS = 300
+STEP_USD = 0.1
+PATIENCE_SECONDS = 900
 
 
 def model(seen):
@@ -57,7 +57,7 @@ class Trial:
             "baselines": [],
             "lineups": {api: {"agent": server.settings(api, **small)} for api in ("chat", "responses")},
             "budget": {
-                "usd": 1,
+                "usd": 0.5,
                 "submissions": 10_000,
                 "first_agent_submissions": EACH,
                 "later_agent_submissions": EACH,

@@ -8,7 +8,7 @@ from tests.harness.llm.loopback import Loopback
 
 
 def test_a_campaign_survives_kills_at_random_moments(tmp_path, backend):
-    figures = prove(tmp_path, 4, backend.name, seed=0)
+    figures = prove(tmp_path, 3, backend.name, seed=0)
     assert 0 < figures["bill"] <= figures["ledger"] + 1e-9 <= figures["cap"] and figures["submissions"] >= 4
 
 

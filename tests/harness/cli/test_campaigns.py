@@ -121,6 +121,7 @@ def test_ctrl_c_ends_cleanly_and_resume_finishes(write, tmp_path):
     with subprocess.Popen([*command, "run", "campaign.yaml"], start_new_session=True, **options) as process:
         wait_for(lambda: report(tmp_path)["activity"])
         os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
+        process.communicate()
     assert (process.returncode, report(tmp_path)["state"]) == (0, "stopped")
     write({"profile": "cpu"})
     resumed = subprocess.run([*command, "resume"], stderr=subprocess.PIPE, check=True, **options)
