@@ -32,7 +32,7 @@ _english_synonyms = cache(wordnet.synonyms)
 
 def _chinese_synonyms(word: str) -> list[str]:
     """English words are common in Chinese replies."""
-    return _english_synonyms(word) if word.isascii() else _chinese_table().get(word, [])
+    return _english_synonyms(word) if word.isascii() and word.isalpha() else _chinese_table().get(word, [])
 
 
 @cache

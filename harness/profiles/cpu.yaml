@@ -17,4 +17,6 @@ evaluation:
   diversity_prompts: 8
   diversity_replies: 25
   null_replies: 800
+  rewritten_null_replies: 400
   control_replies: 256
+  samples: 4
