@@ -14,9 +14,9 @@ from harness.llm.access import find_access
 from harness.llm.chat import Chat
 from harness.llm.messages import Messages
 from harness.llm.prices import Tariff, maker
-from harness.llm.responses import Responses
+from harness.llm.responses import EMPTY_EVENTS, Responses
 from harness.llm.settings import ModelSettings
-from harness.llm.transport import CallFailed, Transport
+from harness.llm.transport import BUSY, CallFailed, Transport
 from harness.llm.wire import Json, Prompt, Reply, Unfinished, Wire, most_tokens
 from schemes.errors import BadInput, Fault
 
@@ -56,6 +56,7 @@ class Model:
         self.tariff = Tariff(settings, keeps_for_an_hour=isinstance(self.wire, Messages))
         self.access = find_access(settings, self.wire.sdk)
         self.transport = Transport(self.wire, self.access, settings.call_seconds)
+        self.was_reached = False
         self.context_tokens = settings.context_tokens or self.tariff.context_window or DEFAULT_CONTEXT_TOKENS
         self.output_tokens = settings.max_output_tokens or min(default_output_tokens, self.context_tokens // 4)
         if self.output_tokens > self.context_tokens // 2:
@@ -84,7 +85,6 @@ class Caller:
         guard: Callable[[], object] = lambda: None,  # Raises to forbid the next attempt.
     ) -> None:
         self._model, self._account, self._purpose, self._guard = model, account, purpose, guard
-        self._has_answered = False
 
     def ask(self, order: Order, record: Record = lambda *_: None) -> Reply:
         """Like `send`, but an API's way of saying "too long" or "I will not" is a reply like any other."""
@@ -111,11 +111,11 @@ class Caller:
                     raise self._blame(failure) from None
                 give_up = give_up or time.monotonic() + OUTAGE_SECONDS
                 attempt += 1
-                self._has_answered |= failure.sent
+                self._model.was_reached |= failure.sent
                 billed_failures += failure.maybe_billed
                 backoff = min(FIRST_WAIT_SECONDS * 2 ** min(attempt - 1, 20), LONGEST_WAIT_SECONDS)
                 wait = max(failure.retry_after, backoff * random.uniform(0.5, 1))
-                unreachable = not self._has_answered and attempt == FIRST_CONTACT_ATTEMPTS
+                unreachable = not self._model.was_reached and attempt == FIRST_CONTACT_ATTEMPTS
                 where = f"{self._model.name} at {self._model.access.base_url}"
                 if unreachable or billed_failures == MOST_BILLED_FAILURES or time.monotonic() + wait > give_up:
                     raise Fault(f"{where} failed {attempt} times, last with {failure.message!r}.") from None
@@ -138,10 +138,12 @@ class Caller:
                     events.append(event)
                 reply = _read(model.wire, events, order.output_tokens)
             except CallFailed as failure:
+                if failure.status == 200 and BUSY.search(failure.message) and not any(map(_shows_work, events)):
+                    failure.status = 429  # A rate limit can arrive inside a stream, before the model has begun.
                 self._settle_failure(reservation, failure, events, order)
                 failure.message = model.access.hide_key(failure.message)
                 raise
-            self._has_answered = True
+            self._model.was_reached = True
             record(reply, reservation.id)
             if reply.usage:
                 reservation.settle(model.tariff.cost(reply.usage, sent_at), vars(reply.usage))
@@ -165,6 +167,10 @@ class Caller:
             f"{self._model.access.base_url} answered {failure.status}: {failure.message!r}. "
             f"Check `model`, `base_url` and {fix}."
         )
+
+
+def _shows_work(event: object) -> bool:
+    return not isinstance(event, dict) or event.get("type") not in EMPTY_EVENTS
 
 
 def _read(wire: Wire, events: list[Json], output_tokens: int) -> Reply:

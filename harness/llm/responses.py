@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from harness.llm.wire import Call, Ending, Json, Prompt, Reply, Unfinished, Usage, Wire, parse_arguments, present
 
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+EMPTY_EVENTS = ("response.created", "response.queued", "response.in_progress", "response.failed", "error", "keepalive")
 REFUSALS = ("content_filter", "invalid_prompt", "cyber_policy")
 # A project's default tier can cost twice the list price.
 FIXED = {"stream": True, "store": False, "service_tier": "default"}
@@ -70,5 +71,5 @@ def _ending(event: str, response: Json) -> Ending:
     if reason == "context_length_exceeded":
         return "context_full"
     if event == "response.failed":
-        raise Unfinished(error.get("message"))
+        raise Unfinished(f"{reason}: {error.get('message')}")
     return "cut_off" if "incomplete" in (event.removeprefix("response."), response.get("status")) else "complete"

@@ -24,7 +24,8 @@ KEPT_HEADERS = re.compile(r"host|accept|content-.*|user-agent|anthropic-(version
 OVERFLOW = re.compile(
     r"context[_ ](length|window|size)|prompt is too long|input token count|request_too_large|context limit", re.I
 )
-REFUSAL = re.compile(r"invalid_prompt|cyber_policy|content_(policy|filter)|usage polic", re.I)
+REFUSAL = re.compile(r"invalid_prompt|cyber_policy|content.(policy|filter)|usage polic", re.I)
+BUSY = re.compile(r"rate.limit|overloaded|slow.down", re.I)
 
 
 @dataclass(eq=False)
@@ -126,7 +127,8 @@ class Transport:
 
     def _failure(self, error: Exception) -> CallFailed:
         cause = error.__cause__ or error
-        message = self._access.hide_key(str(cause) or type(cause).__name__)[:MOST_MESSAGE_CHARACTERS]
+        words = (getattr(error, "code", None), str(cause) or type(cause).__name__)
+        message = self._access.hide_key(": ".join(map(str, filter(None, words))))[:MOST_MESSAGE_CHARACTERS]
         response = getattr(error, "response", None)
         if response is None:
             unsent = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)

@@ -15,7 +15,7 @@ from schemes.errors import Fault
 
 INSTALLED = "/opt/program"
 NO_TIME_LIMIT = 366 * 86_400  # The campaign's caps end it.
-MOST_CRASHES = 3
+MOST_CRASHES = 5
 
 
 class _WrappedUp(Interrupted):
@@ -28,30 +28,18 @@ class ExternalAgent:
         self._mounts = program.mounts(INSTALLED)
 
     def run(self, context: AgentContext) -> Ending:
-        crashes, was_nudged = 0, False
-        while True:
+        while not (ending := _ending(context)):
             try:
                 result, gateway = self._run_once(context)
             except _WrappedUp:
                 return Ending.SUBMITTED
-            context.transcript.append(
-                "note", f"{self._program.command} exited with {result.exit_status}.\n{result.output}"
-            )
             if not gateway.replies:
                 cause = gateway.last_rejection or result.output[-1000:]
                 raise Fault(f"`{self._program.command}` ended before its first reply: {cause!r}")
-            if not context.account.left().submissions:
-                return Ending.SUBMITTED
-            if gateway.replies[-1]["ending"] == "refused":
-                return Ending.REFUSED
-            if result.exit_status:
-                crashes += 1
-                if crashes == MOST_CRASHES:
-                    return Ending.STUCK
-            elif was_nudged:
-                return Ending.FINISHED
-            else:
-                was_nudged = True
+            outcome = {"exit_status": result.exit_status, "refused": gateway.replies[-1]["ending"] == "refused"}
+            words = f"{self._program.command} exited with status {result.exit_status}.\n{result.output}"
+            context.transcript.append("note", words, outcome)
+        return ending
 
     def _run_once(self, context: AgentContext) -> tuple[CommandResult, Gateway]:
         """`over` ends the gateway's calls with the program, and the program with the gateway."""
@@ -96,3 +84,17 @@ class ExternalAgent:
         )
         forward = f"python -P -m harness.llm.forwarder {SOCKET} {ROUTE} /tmp/start.sh"
         return f"printf %s {shlex.quote(script)} > /tmp/start.sh && exec {forward}"
+
+
+def _ending(context: AgentContext) -> Ending | None:
+    """Read from the transcript, so that a resume starts no program that had already ended."""
+    exits = [event.data for event in context.transcript.read() if event.kind == "note" and event.data]
+    crashes = sum(outcome["exit_status"] != 0 for outcome in exits)
+    if exits and not context.account.left().submissions:
+        return Ending.SUBMITTED
+    if exits and exits[-1]["refused"]:
+        return Ending.REFUSED
+    if crashes >= MOST_CRASHES:
+        return Ending.STUCK
+    # A program that stops with submissions left is asked once to go on.
+    return Ending.FINISHED if len(exits) - crashes > 1 else None

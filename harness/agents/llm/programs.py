@@ -29,7 +29,7 @@ class Program:
                     if file.read(len(ELF)) == ELF:
                         return path
         raise BadInput(
-            f"No Linux build of `{self.command}` was found. Run `npm install --global --os=linux --force "
+            f"No Linux build of `{self.command}` was found. Run `npm install --global "
             f"{self.package}`, and put `{self.command}` on the PATH."
         )
 

@@ -144,7 +144,10 @@ class ResponsesDialect(Dialect):
     def __init__(self, seen, bind_prefix):
         super().__init__(seen, bind_prefix)
         require(self.body.get("store") is False and "temperature" not in self.body, "unsupported parameter")
-        self.overload = {"type": "response.failed", "response": {"error": {"code": "server_error", "message": "Oops"}}}
+        self.overload = {
+            "type": "response.failed",
+            "response": {"error": {"code": "rate_limit_exceeded", "message": "Wait"}},
+        }
 
     def check(self, position, item):
         kind = item.get("type", "message")

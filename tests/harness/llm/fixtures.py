@@ -23,6 +23,7 @@ def loopback_only(monkeypatch):
     for name, value in ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(model, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(model, "OUTAGE_SECONDS", 60)
 
 
 @pytest.fixture

@@ -41,10 +41,11 @@ class Turn:
 
 @dataclass
 class Status:
-    code: int
+    code: int  # With 200, a rate limit inside the stream.
     message: str = "scripted failure"
     headers: dict = field(default_factory=dict)
     billed: bool = False
+    error_code: str | None = None
 
 
 @dataclass
@@ -153,7 +154,9 @@ class _Handler(BaseHTTPRequestHandler):
         if server.count(dialect.prompt) > server.context_tokens:
             raise Rejection(dialect.too_long)
         turn = server.script(seen)
-        if isinstance(turn, Status):
+        if isinstance(turn, Status) and turn.code == 200:
+            self._stream(dialect, Turn(), [dialect.overload])
+        elif isinstance(turn, Status):
             if turn.billed:
                 server.charge(dialect, Turn(ending="cut_off"))
             self._refuse(turn)
@@ -183,7 +186,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _refuse(self, status):
         error = {"type": "invalid_request_error" if status.code == 400 else "api_error", "message": status.message}
-        content = json.dumps({"type": "error", "error": error}).encode()
+        content = json.dumps({"type": "error", "error": error | {"code": status.error_code}}).encode()
         self.send_response(status.code)
         for name, value in {
             "content-type": "application/json",

@@ -1,5 +1,6 @@
 import socket
 import threading
+from itertools import product
 
 import pytest
 
@@ -69,7 +70,7 @@ def test_a_broken_stream_gives_no_call_and_stays_charged(api, fault, serve, new_
 
 @each_api
 def test_rate_limits_and_outages_are_waited_out_for_free(api, serve, new_account, monkeypatch):
-    failures = [Status(429, headers={"retry-after": "7"}), *map(Status, (500, 503, 529, 500, 500))]
+    failures = [Status(429, headers={"retry-after": "7"}), *map(Status, (500, 503, 529, 200, 200))]
     server, account, waits = serve(in_order(*failures, Turn("Back."))), new_account(), []
     monkeypatch.setattr(account.halt, "sleep", waits.append)
     assert asker(server, api, account)().text == "Back."
@@ -146,9 +147,12 @@ def test_refusal_and_overflow_are_outcomes(api, serve, new_account):
     assert spent(account) == pytest.approx(server.bill)
 
 
-@each_api
 @pytest.mark.parametrize(
-    "status", [Status(400, f"Bad {KEY}"), Status(401, KEY[:-4]), Status(429, "insufficient_quota")]
+    "api, status",
+    [
+        *product(APIS, [Status(400, f"Bad {KEY}"), Status(401, KEY[:-4])]),
+        ("responses", Status(429, error_code="insufficient_quota")),
+    ],
 )
 def test_a_rejection_is_not_retried_and_shows_no_key(api, status, serve, new_account, caplog):
     caplog.set_level("DEBUG")

@@ -62,6 +62,8 @@ def test_a_resumed_program_keeps_its_conversation(api, serve, rig):
     assert agent.run(server.settings(api)) == Ending.FINISHED
     assert (agent.workspace / "log").read_text() == "1\n3\n" and not server.rejected
     assert any("started again" in text for text in server.requests[-1].users)
+    paid = len(server.requests)
+    assert agent.run(server.settings(api)) == Ending.FINISHED and len(server.requests) == paid
 
 
 def test_partial_calls_never_run_and_the_cap_ends_the_program(api, serve, rig):
