@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness.campaign.gpus import GpuPool
 from harness.cli.console import progress_bars
 from harness.grading import Profile
 from harness.grading.rehearsal import rehearse
@@ -18,7 +19,7 @@ END"""
 
 
 def trial_grading(profile: Profile, backend: Backend | None) -> str:
-    with progress_bars() as progress:
+    with GpuPool(profile.gpus).lease_all(), progress_bars() as progress:
         try:
             return rehearse(profile, backend, progress)
         except RuntimeError as error:  # As torch reports a lack of memory, or a driver that is too old.

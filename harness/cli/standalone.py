@@ -81,6 +81,10 @@ class Standalone:
         Workers(backend, trust=unconfined).check(self.spec)
         options = {"standalone": True, "public": unconfined or public, "trust": unconfined}
         with ExitStack() as stack:
+            if profile.gpus:
+                from harness.campaign.gpus import GpuPool
+
+                stack.enter_context(GpuPool(profile.gpus).lease_all())
             rewrite, progress = stack.enter_context(self._attacker(profile)), stack.enter_context(progress_bars())
             grader = Grader(profile, self._secret, backend, progress=progress, rewrite=rewrite, **options)
             stack.callback(grader.close)

@@ -28,7 +28,7 @@ evaluation:
   diversity_prompts: 10
   diversity_replies: 100
   null_replies: 1000
-  samples: 4
+  samples: 8
   alpha: 0.01
   edited_share: 0.5
   translator: itself

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import socket
 import time
 from collections.abc import Callable
@@ -100,7 +101,7 @@ class RaySeat(Seat):
         import ray
 
         try:
-            return ray.get(self._actor.call.remote(function, *arguments), timeout=timeout)
+            return pickle.loads(ray.get(self._actor.call.remote(function, *arguments), timeout=timeout))
         except ray.exceptions.RayTaskError as error:
             raise Fault(f"{self.name}: {error}") from None
         except ray.exceptions.GetTimeoutError:
@@ -110,12 +111,12 @@ class RaySeat(Seat):
 
 
 class _Caller:
-    def call(self, function: Callable[..., Any], *arguments: Any) -> tuple[Any, Exception | None]:
-        """Errors return as values: Ray would wrap them in a type of its own, and write them to its logs."""
+    def call(self, function: Callable[..., Any], *arguments: Any) -> bytes:
+        """A result and an error. Left to itself, Ray would wrap and log errors, and pin each array in its own store."""
         try:
-            return function(*arguments), None
+            return pickle.dumps((function(*arguments), None))
         except (SchemeFailure, BadInput, Fault) as error:
-            return None, error
+            return pickle.dumps((None, error))
 
 
 def _nodes() -> list[Node]:

@@ -7,6 +7,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from multiprocessing.util import Finalize
 from typing import Any
 
 
@@ -52,6 +53,8 @@ def _settle_in(env: Mapping[str, str]) -> None:
     os.environ.update(env)
     os.dup2(2, 1)  # The grader's standard output may be JSON.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the grader to act on.
+    # On its way out a process waits for its children, and vLLM's would wait for it in turn.
+    Finalize(None, _end_children, exitpriority=0)
     threading.Thread(target=_end_with_the_grader, daemon=True).start()
 
 
@@ -60,6 +63,10 @@ def _end_with_the_grader() -> None:
     grader = multiprocessing.parent_process()
     assert grader
     grader.join()
-    for child in multiprocessing.active_children():  # vLLM's own.
-        child.terminate()
+    _end_children()
     os._exit(1)
+
+
+def _end_children() -> None:
+    for child in multiprocessing.active_children():
+        child.terminate()
