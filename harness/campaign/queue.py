@@ -18,7 +18,7 @@ from harness.store.models import Grading, Stage, Submission
 from harness.store.queries import history
 from harness.store.specs import spec_of
 from harness.store.states import PENDING, Role, Status
-from schemes.errors import BadInput, Fault
+from schemes.errors import Fault
 from schemes.spec import SchemeSpec
 
 ATTEMPTS = 2  # At a stage that meets a fault.
@@ -135,7 +135,7 @@ def _run_stage(run: Run, submission_id: int, spec: SchemeSpec, name: str, attemp
     started = time.monotonic()
     try:
         result = _checked(getattr(run.grader, name)(spec))
-    except (Interrupted, BadInput):
+    except Interrupted:
         raise
     except Exception as error:
         run.halt.check()

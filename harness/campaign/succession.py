@@ -1,5 +1,6 @@
 """One line-up's agents, each starting when the last one's submissions are graded."""
 
+from collections.abc import Callable
 from itertools import takewhile
 
 import yaml
@@ -21,7 +22,7 @@ from schemes.documents import parse_yaml
 from schemes.overrides import overridden
 from schemes.spec import COMPONENT_FILE
 
-POLL_SECONDS = 0.05
+LONGEST_POLL_SECONDS = 0.5
 
 
 class GaveUp(Exception):
@@ -31,15 +32,12 @@ class GaveUp(Exception):
 def run_agents(run: Run, lineup: Lineup) -> None:
     """Ends only by raising why."""
     _plant_the_start(run, lineup)
-    while not run.prepared.is_set():  # Nothing is paid for until the grader is known to work.
-        run.halt.sleep(POLL_SECONDS)
+    _wait(run, until=run.prepared.is_set)  # Nothing is paid for until the grader is known to work.
     while True:
         with run.store.read() as session:
             agent = session.scalar(select(Agent).filter_by(lineup_id=lineup.id, ending=None))
         if agent is None:
-            while is_pending(run, seen_by(run.campaign_id, lineup.id)):
-                run.halt.sleep(POLL_SECONDS)
-            run.halt.check()
+            _wait(run, until=lambda: not is_pending(run, seen_by(run.campaign_id, lineup.id)))
         with run.store.write() as session:
             _require_time(session, run, lineup)
             agent = agent or _hire(session, run, lineup)
@@ -55,6 +53,13 @@ def run_agents(run: Run, lineup: Lineup) -> None:
 def is_pending(run: Run, among: ColumnElement[bool]) -> bool:
     with run.store.read() as session:
         return bool(session.scalar(select(exists().where(among, Submission.status.in_(PENDING)))))
+
+
+def _wait(run: Run, until: Callable[[], bool]) -> None:
+    pause = 0.01
+    while not until():
+        run.halt.sleep(pause := min(2 * pause, LONGEST_POLL_SECONDS))
+    run.halt.check()
 
 
 def _plant_the_start(run: Run, lineup: Lineup) -> None:

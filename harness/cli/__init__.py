@@ -1,13 +1,14 @@
 """The `automark` command. Commands import what is slow when they run, so that the others start at once."""
 
 import gc
+import logging
 import sys
 import traceback
 from importlib import import_module
 
 import typer
 
-from harness.cli.console import say
+from harness.cli.console import Warnings, say
 from schemes.errors import BadInput, Fault, SchemeFailure
 
 REJECTED, BAD_INPUT, FAULT = 1, 2, 3
@@ -15,7 +16,8 @@ REJECTED, BAD_INPUT, FAULT = 1, 2, 3
 _COMMANDS = {
     "Research": {"run": "run", "resume": "run", "verify": "grade", "evaluate": "grade", "ablate": "ablate"},
     "Browse": {"schemes": "schemes", "components": "schemes"},
-    "Review": {"leaderboard": "results", "history": "results", "show": "results"},
+    "Review": {"leaderboard": "results", "history": "results", "show": "results"}
+    | {name: name for name in ("view", "diff", "export", "disqualify")},
     "Operate": {"budget": "budget", "stop": "budget", "doctor": "doctor", "image": "image"},
     "Deploy": {"keygen": "deploy", "generate": "deploy", "detect": "deploy", "audit": "audit"},
     "In an agent's sandbox": {"submit": "submit"},
@@ -41,6 +43,7 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     gc.set_threshold(50_000)  # At the usual 700, a fifth of the start-up goes on collecting nothing.
+    logging.lastResort = Warnings(logging.WARNING)
     try:
         build_app()(prog_name="automark")
     except BadInput as error:

@@ -120,8 +120,15 @@ def set_budget(
     report = read_report(db, found.id)
     show_spending(report_rows(report))
     for name in caps.keys() & _FORMATS.keys():
-        if lineup and report["lineups"][lineup][name]["limit"] < caps[name]:
+        lower = [
+            each
+            for each, usage in report["lineups"].items()
+            if usage[name]["limit"] is not None and usage[name]["limit"] < caps[name]
+        ]
+        if lineup in lower:
             say(f"The campaign's own cap on {name} is lower, and still applies.", "yellow")
+        elif lower and not lineup:
+            say(f"Lower caps on {name} still apply to {', '.join(lower)}. Change those with --lineup.", "yellow")
     if report["state"] not in ("running", "paused") or not _folder(db, found.label).is_live():
         say("The campaign is not running. `automark resume` goes on under the new caps.")
 

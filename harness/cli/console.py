@@ -1,6 +1,7 @@
 """The terminal. Results go to `out`, and everything else to `err`."""
 
 import json
+import logging
 import re
 import threading
 import time
@@ -45,6 +46,13 @@ def print_json(data: Any) -> None:
 def say(message: object, style: str = "") -> None:
     """A line for the operator, on standard error."""
     err.print(Text(inert(message), style), soft_wrap=True)
+
+
+class Warnings(logging.Handler):
+    """Log records can quote an agent or a server, and must not tear the progress bars."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record), "yellow")
 
 
 @contextmanager

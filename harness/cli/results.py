@@ -44,7 +44,8 @@ def show(
     if as_json:
         print_json(entry)
         return
-    (_show_evidence if "stages" in entry else show_verdict)(entry)
+    # An agent gets no evidence, and the variants of an ablation have none.
+    (_show_evidence if "stages" in entry and entry["role"] != "ablation" else show_verdict)(entry)
     show_section("Notes", entry["notes"])
     show_section("Validity argument", entry["validity"])
     show_section("Overrides", "\n".join(f"{name}={value}" for name, value in entry["overrides"].items()))

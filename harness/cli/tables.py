@@ -128,8 +128,12 @@ def _failed_checks(row: Entry) -> str:
 
 
 def _flaw(row: Entry) -> Text:
-    flaw = "disqualified" if row["disqualified"] is not None else "" if row["valid"] else f"fails {_failed_checks(row)}"
+    flaw = "disqualified" if row["disqualified"] is not None else "" if row["valid"] else _failure(row)
     return Text(f", {inert(flaw)}" if flaw else "", "red")
+
+
+def _failure(row: Entry) -> str:
+    return f"fails {failed}" if (failed := _failed_checks(row)) else row["status"]
 
 
 def _with_interval(figure: dict[str, Any], style: str = "") -> Text:

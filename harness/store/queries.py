@@ -3,11 +3,11 @@
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 from sqlalchemy.orm import Session
 
 from harness.store.columns import now
-from harness.store.models import NANO, Agent, Campaign, Charge, Event, Grading, Lineup, Stage, Submission
+from harness.store.models import NANO, Agent, Campaign, Charge, Event, Grading, Lineup, SnapshotFile, Stage, Submission
 from harness.store.states import Role, State, Status
 from schemes.errors import BadInput, unknown
 
@@ -97,13 +97,16 @@ def history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
 def describe(session: Session, submission: Submission) -> Entry:
     """A submission's history entry, with what its author wrote."""
     (entry,) = history(session, Submission.id == submission.id)
+    sizes = select(SnapshotFile.path, func.length(SnapshotFile.content))
     return entry | {
         "created_at": submission.created_at.isoformat(timespec="seconds"),
         "notes": submission.notes,
         "validity": submission.validity,
         "hash": submission.snapshot_hash,
         "overrides": submission.snapshot.overrides,
-        "files": {file.path: len(file.content) for file in submission.snapshot.files},
+        "files": dict(
+            session.execute(sizes.filter_by(snapshot_hash=submission.snapshot_hash).order_by(SnapshotFile.path)).all()
+        ),
     }
 
 

@@ -17,17 +17,20 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import yaml
 from sqlalchemy import func, select
 
 from harness.budget.caps import set_caps
+from harness.budget.report import campaign_report
 from harness.store import Store
 from harness.store.models import NANO, Agent, Campaign, Charge, Grading, Stage, Submission
+from harness.store.queries import find_campaign
 from schemes.errors import BadInput
 from tests.harness.llm.loopback import ENVIRONMENT, Loopback, Turn, shell
-from tests.harness.scripted import JOURNAL_VARIABLE, history, report
+from tests.harness.scripted import JOURNAL_VARIABLE
 
 ROOT = Path(__file__).parents[3]
 EACH = 2  # Submissions an agent.
@@ -77,9 +80,13 @@ class Trial:
             command = [sys.executable, "-m", "tests.harness.scripted", *words]
             return subprocess.Popen(command, cwd=self.folder, env=environment, stdout=log, stderr=log)
 
+    @cached_property
+    def store(self):
+        return Store(self.folder / "results.db")
+
     def report(self):
-        with suppress(BadInput):  # It was killed before the campaign existed.
-            return report(self.folder)
+        with suppress(BadInput), self.store.read() as session:  # It may be killed before the campaign exists.
+            return campaign_report(session, find_campaign(session))
 
     def activity(self):
         return len(self.server.requests) + self.journal.read_text().count("\n")
@@ -89,15 +96,15 @@ class Trial:
         last_look = time.monotonic()
         while process.poll() is None and not until():
             assert time.monotonic() < deadline, f"It hangs:\n{self.log()}"
-            time.sleep(0.02)
-            if time.monotonic() - last_look > 0.5 and (now := self.check_money()):
+            time.sleep(0.05)
+            if time.monotonic() - last_look > 1 and (now := self.check_money()):
                 last_look = time.monotonic()
                 if now["state"] == "paused" and now["usd"]["limit"] - now["usd"]["spent"] - now["usd"]["held"] < 1:
                     self.pauses += 1
                     self.set_caps(None, usd=now["usd"]["limit"] + STEP_USD)
 
     def set_caps(self, lineup_id, **caps):
-        with Store(self.folder / "results.db") as store, store.write() as session:
+        with self.store.write() as session:
             set_caps(session, 1, lineup_id, caps, "budget set")
 
     def log(self):
@@ -116,11 +123,11 @@ class Trial:
             process.kill()
             process.wait()
         if self.check_money():
-            with Store(self.folder / "results.db") as store, store.read() as session:
+            with self.store.read() as session:
                 self.moments.update(
                     f"{each} call" for each in set(session.scalars(select(Charge.purpose).filter_by(state="open")))
                 )
-            self.moments.update({entry["status"] for entry in history(self.folder)} & {"verifying", "evaluating"})
+                self.moments.update(set(session.scalars(select(Submission.status))) & {"verifying", "evaluating"})
 
     def check_money(self):
         bill = self.server.bill  # Read first: whatever it holds was reserved earlier.
@@ -144,7 +151,7 @@ class Trial:
 
     def check_records(self):
         assert not self.server.rejected  # The server rejects a conversation that was altered.
-        with Store(self.folder / "results.db") as store, store.read() as session:
+        with self.store.read() as session:
             submissions = session.scalars(select(Submission)).all()
             finished = session.execute(
                 select(Stage.name, Submission.snapshot_hash, Stage.finished_at)

@@ -141,6 +141,21 @@ def test_a_passing_fault_is_retried_and_lasting_ones_halt_the_campaign(tmp_path)
     assert outcome.state == "failed" and "3 gradings in a row" in str(outcome.reason)
 
 
+def test_a_scheme_that_trips_the_grader_does_not_block_the_queue(tmp_path):
+    class Tripping(ScriptedGrader):
+        def verify(self, spec):
+            if b"trip" in spec.files["scheme.py"]:
+                raise BadInput("The grader cannot take this one.")
+            return super().verify(spec)
+
+    def script(context):
+        submit(context, "trip")
+        submit(context, "fine")
+
+    assert run_campaign(tmp_path, {"budget": {"submissions": 1}}, script, Tripping).state == "finished"
+    assert statuses(tmp_path) == ["fault", "accepted"]
+
+
 def test_no_agent_starts_when_a_baseline_cannot_be_graded(tmp_path):
     (tmp_path / "base.yaml").write_text("context: cascade  # verify=fault")
     started = []
