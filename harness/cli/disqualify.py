@@ -1,0 +1,33 @@
+"""`disqualify`."""
+
+from typing import Annotated
+
+import typer
+
+from harness.cli.common import Db, Json, open_store
+from harness.cli.console import out, print_json
+from harness.cli.tables import show_headline
+
+
+def disqualify(
+    id: Annotated[int, typer.Argument(metavar="ID", help="A submission's id, from `history`.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="What it did. Later agents read this.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Reinstate it. Both rulings stay on the record.")] = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Take a submission out of the ranking, on the record. Later agents of its line-up are told why."""
+    from harness.disqualification import rule, rulings
+    from harness.store import queries
+
+    with open_store(db) as store, store.write() as session:
+        submission = queries.find_submission(session, id)
+        rule(submission, reason, disqualified=not undo)
+        entry = queries.describe(session, submission) | {"rulings": rulings(submission)}
+    if as_json:
+        print_json(entry)
+        return
+    show_headline(entry)
+    out.print(
+        "It counts again." if undo else "It is out of the ranking, and agents that start from now on are told why."
+    )

@@ -1,0 +1,43 @@
+"""Places values along a chart's side."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    ticks: Sequence[float]  # The first and the last are its ends.
+    label: Callable[[float], str] = "{:,g}".format
+    logarithmic: bool = False
+
+    def place(self, value: float) -> float:
+        """From 0 to 100. A value beyond an end lies on it."""
+        low, high = self.ticks[0], self.ticks[-1]
+        if self.logarithmic:
+            value, low, high = math.log(max(value, low)), math.log(low), math.log(high)
+        return min(max(100 * (value - low) / (high - low), 0), 100)
+
+
+def linear(
+    title: str, values: Iterable[float], label: Callable[[float], str] = "{:,g}".format, whole: bool = False
+) -> Axis:
+    """Round ticks that span the values. With `whole`, no tick is a fraction."""
+    values = list(values) or [0]
+    low, high = min(values), max(values)
+    span = high - low if high - low > 1e-12 else 1
+    power = 10 ** math.floor(math.log10(span / 5))
+    step = max(next(power * size for size in (1, 2, 5, 10) if span <= 6 * power * size), whole)
+    first = math.floor(low / step + 1e-9)
+    last = max(math.ceil((low + span) / step - 1e-9), first + 1)
+    return Axis(title, [round(place * step, 12) for place in range(first, last + 1)], label)
+
+
+def powers_of_ten(title: str, lowest: int, highest: int) -> Axis:
+    def label(value: float) -> str:
+        return "1" if value == 1 else "10" + str(round(math.log10(value))).translate(_RAISED)
+
+    return Axis(title, [10.0**power for power in range(lowest, highest + 1)], label, logarithmic=True)

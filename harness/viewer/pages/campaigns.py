@@ -1,0 +1,41 @@
+"""Every campaign: its state, its spending against each cap, and what it is doing now."""
+
+from sqlalchemy import func, select
+
+from harness.budget.report import campaign_report
+from harness.store.models import Agent, Campaign, Lineup, Submission
+from harness.store.states import PENDING, Role, State
+from harness.viewer.marks import colours
+from harness.viewer.visit import Context, Visit
+
+_MOST_PENDING = 6
+_CARDS_A_PAGE = 12
+
+
+def context(visit: Visit) -> Context:
+    every = visit.session.scalars(select(Campaign).order_by(Campaign.id.desc())).all()
+    page = visit.paged([campaign for campaign in every if campaign.kind == "campaign"], size=_CARDS_A_PAGE)
+    return {
+        "page": page,
+        "cards": [_card(visit, campaign) for campaign in page.items],
+        "ablations": [campaign for campaign in every if campaign.kind == "ablation"],
+    }
+
+
+def _card(visit: Visit, campaign: Campaign) -> Context:
+    session, report = visit.session, campaign_report(visit.session, campaign)
+    own = Submission.campaign_id == campaign.id
+    counts = select(Submission.status, func.count()).where(own, Submission.role != Role.BASELINE)
+    pending = select(Submission).where(own, Submission.status.in_(PENDING)).order_by(Submission.id)
+    working = select(Agent).join(Lineup).where(Lineup.campaign_id == campaign.id, Lineup.state == State.RUNNING)
+    live = report["state"] in (State.RUNNING, State.PAUSED)
+    ranked = [row for row in visit.standings(campaign).board() if row["rank"]]
+    return {
+        "campaign": campaign,
+        "report": report,
+        "colours": colours(campaign),
+        "counts": session.execute(counts.group_by(Submission.status).order_by(Submission.status)).all(),
+        "pending": session.scalars(pending.limit(_MOST_PENDING)).all() if live else [],
+        "working": session.scalars(working.where(Agent.ending.is_(None))).all() if live else [],
+        "best": next(iter(ranked), None),
+    }

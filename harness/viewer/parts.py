@@ -1,0 +1,45 @@
+"""The components of a scheme, read from its file. Nothing of a `.py` scheme is run."""
+
+import inspect
+import re
+from typing import Any
+
+from schemes.components.base import Component
+from schemes.components.registry import STAGES
+from schemes.compose import Recipe
+from schemes.documents import validate
+from schemes.errors import BadInput
+from schemes.loading import document_of
+from schemes.spec import SchemeSpec
+
+
+def parts_of(spec: SchemeSpec) -> list[dict[str, Any]]:
+    """Empty for a scheme with its own code, a library baseline, or a file that this version cannot read."""
+    try:
+        recipe = None if spec.has_code else validate(Recipe, document_of(spec), spec.name)
+    except BadInput:
+        return []
+    chosen = [(stage, getattr(recipe, stage)) for stage in STAGES] if recipe else []
+    return [
+        {"stage": stage, "name": part.name, "summary": summary(type(part)), "settings": _settings(part)}
+        for stage, parts in chosen
+        for part in (parts if isinstance(parts, tuple) else [parts])
+    ]
+
+
+def description(kind: type[Component]) -> str:
+    return inspect.cleandoc(kind.__doc__ or "")
+
+
+def summary(kind: type[Component]) -> str:
+    return re.sub(r"\s+", " ", description(kind).partition("\n\n")[0])
+
+
+def setting(value: object) -> str:
+    if isinstance(value, Component):
+        return value.name + (f"({inner})" if (inner := _settings(value)) else "")
+    return f"[{', '.join(map(setting, value))}]" if isinstance(value, tuple | list) else str(value)
+
+
+def _settings(part: Component) -> str:
+    return ", ".join(f"{name}={setting(value)}" for name, value in part if value is not None)

@@ -1,0 +1,91 @@
+"""Turns an address into HTML."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from harness.cli.console import inert
+from harness.store import Store
+from harness.store.models import Campaign
+from harness.viewer import prose, words
+from harness.viewer.address import Address
+from harness.viewer.standings import Memory
+from harness.viewer.visit import Visit
+from schemes.errors import unknown
+
+STATIC = Path(__file__).parent / "static"
+# Each is a module with a function `context`, and a template of the same name.
+PAGES = ("campaigns", "history", "leaderboard", "compare", "agents", "components", "submission", "agent", "step")
+_FILTERS = (
+    "author",
+    "clipped",
+    "compact",
+    "dollars",
+    "duration",
+    "failures",
+    "interval",
+    "moment",
+    "signed",
+    "title",
+    "verdict",
+)
+
+
+def policy(static: bool) -> str:
+    """The second line of defence: even markup that escaped could run no script, and reach no other address."""
+    own = "'self' file:" if static else "'self'"
+    return (
+        f"default-src 'none'; script-src {own}; style-src {own}; font-src {own}; img-src {own}; "
+        "style-src-attr 'unsafe-inline'; connect-src 'self'; form-action 'self'; base-uri 'none'"
+    )
+
+
+class Renderer:
+    def __init__(self, store: Store, static: bool = False) -> None:
+        self._static = static
+        self._memory = Memory()
+        self._contexts = {name: import_module(f"harness.viewer.pages.{name}").context for name in PAGES}
+        self._templates = Environment(
+            loader=FileSystemLoader(Path(__file__).parent / "templates"),
+            autoescape=True,
+            finalize=_shown,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._templates.filters |= {name: getattr(words, name) for name in _FILTERS} | {"markdown": prose.markdown}
+        self._templates.globals |= {
+            "static": static,
+            "assets": "static" if static else "/static",
+            "policy": policy(static),
+            "database": store.file.name if store.file else "PostgreSQL",
+        }
+        for name in self._templates.list_templates():
+            self._templates.get_template(name)
+
+    def page(self, session: Session, address: Address) -> tuple[bytes, list[Address]]:
+        """The page, and in a static site those that it links to."""
+        if address.name not in PAGES:
+            raise unknown("page", address.name, PAGES)
+        visit = Visit(address, session, self._memory, self._static)
+        context = self._contexts[address.name](visit)
+        if "campaign" not in context or context["campaign"].kind != "campaign":  # The one that the menu leads to.
+            latest = select(Campaign).filter_by(kind="campaign").order_by(Campaign.id.desc()).limit(1)
+            context["campaign"] = session.scalar(latest)
+        html = self._render(address.name, **context, address=address, link=visit.link, relink=visit.relink)
+        return html, visit.linked
+
+    def problem(self, heading: str, message: str) -> bytes:
+        return self._render("problem", heading=heading, message=message, campaign=None, address=None)
+
+    def _render(self, name: str, /, **context: Any) -> bytes:
+        return self._templates.get_template(f"{name}.jinja").render(context).encode(errors="backslashreplace")
+
+
+def _shown(value: Any) -> Any:
+    """Every string that a template prints passes through here before it is escaped."""
+    return inert(value) if type(value) is str else value

@@ -1,0 +1,90 @@
+"""Reads and searches a transcript a page at a time. `Event.data`, the agent's own state, is never read."""
+
+import json
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from sqlalchemy import Text, select, type_coerce
+from sqlalchemy.orm import Session
+
+from harness.store.models import NANO, Charge, Event
+from harness.store.states import ChargeState
+
+MOST_SHOWN = 20_000  # Characters of one step.
+_AROUND_A_MATCH = 600
+
+
+@dataclass
+class Step:
+    id: int
+    number: int
+    kind: str
+    at: datetime
+    text: str
+    length: int  # Of the whole, of which `text` may be a part.
+    usd: float | None
+    tokens: int | None
+    settled: bool
+    output: "Step | None" = None
+
+
+def step_ids(session: Session, agent_id: int) -> Sequence[int]:
+    return session.connection().scalars(select(Event.id).filter_by(agent_id=agent_id).order_by(Event.id)).all()
+
+
+def read(
+    session: Session, agent_id: int, ids: Sequence[int], wanted: Sequence[int], words: str, whole: bool
+) -> list[Step]:
+    """`ids` are all the agent's steps. With `words`, a step is cut to the part around them."""
+    columns = Event.id, Event.kind, Event.created_at, Event.text, Charge.nano_usd, Charge.tokens, Charge.state
+    query = select(*columns).outerjoin(Charge).where(Event.agent_id == agent_id).order_by(Event.id)
+    steps = []
+    for id, kind, at, text, nano_usd, tokens, state in session.execute(
+        query if whole else query.where(Event.id.in_(wanted))
+    ):
+        shown = text if whole else _around(text, words) if words else text[:MOST_SHOWN]
+        usd = None if nano_usd is None else nano_usd / NANO
+        number = bisect_left(ids, id) + 1
+        steps.append(Step(id, number, kind, at, shown, len(text), usd, tokens, state == ChargeState.SETTLED))
+    return steps
+
+
+def search(session: Session, agent_id: int, words: str, most: int) -> list[int]:
+    """The first steps that hold `words`, in any letter case.
+
+    The database holds text as JSON in ASCII, where "no" also matches a new line before "o". So it only narrows the
+    search, and each candidate is checked here.
+    """
+    stored, pattern = type_coerce(Event.text, Text), f"%{''.join(map(_stored_form, words))}%"
+    like = stored.like if session.get_bind().dialect.name == "sqlite" else stored.ilike  # SQLite's ignores case.
+    query = select(Event.id, Event.text).where(Event.agent_id == agent_id, like(pattern, escape="/"))
+    with session.execute(query.order_by(Event.id)) as candidates:
+        return list(islice((id for id, text in candidates if words.lower() in text.lower()), most))
+
+
+def paired(steps: Sequence[Step]) -> list[Step]:
+    """A lone command takes the output that follows it. After several at once, nothing says whose an output is."""
+    kept: list[Step] = []
+    for index, step in enumerate(steps):
+        before = [earlier.kind for earlier in steps[max(index - 2, 0) : index]]
+        if step.kind == "output" and before[-1:] == ["command"] and before != ["command", "command"]:
+            kept[-1].output = step
+        else:
+            kept.append(step)
+    return kept
+
+
+def _stored_form(character: str) -> str:
+    """As a LIKE pattern. Beyond ASCII the database knows no letter case, so a cased letter stands for any."""
+    if not character.isascii() and character.lower() != character.upper():
+        return "%"
+    return re.sub(r"[/%_]", r"/\g<0>", json.dumps(character)[1:-1])
+
+
+def _around(text: str, words: str) -> str:
+    start = max(text.lower().find(words.lower()) - _AROUND_A_MATCH, 0)
+    return text[start : start + 2 * _AROUND_A_MATCH + len(words)]

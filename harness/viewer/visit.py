@@ -1,0 +1,60 @@
+"""What a page is given to work with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy.orm import Session
+
+from harness.store.models import Campaign
+from harness.store.queries import find_campaign
+from harness.viewer.address import Address
+from harness.viewer.standings import Memory, Standings
+from schemes.errors import BadInput
+
+ROWS_A_PAGE = 100
+Item = TypeVar("Item")
+Context = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Page(Generic[Item]):
+    items: Sequence[Item]
+    number: int
+    count: int
+    skipped: int
+
+
+@dataclass
+class Visit:
+    address: Address
+    session: Session
+    memory: Memory
+    static: bool  # A static page holds all its rows, and links to files.
+    linked: list[Address] = field(default_factory=list)
+
+    def campaign(self) -> Campaign:
+        found = find_campaign(self.session, self.address.id)
+        if found.kind != "campaign":
+            raise BadInput(f"Number {found.id} is an {found.kind}, not a campaign.")
+        return found
+
+    def standings(self, campaign: Campaign) -> Standings:
+        return self.memory.standings(self.session, campaign, frozen=self.static)
+
+    def link(self, name: str, id: int | None = None, **options: Any) -> str:
+        address = Address(name=name, id=id, **options)
+        if not self.static:
+            return address.url
+        self.linked.append(address)
+        return address.file + (f"?ids={address.ids}" if address.ids else "")
+
+    def relink(self, **changes: Any) -> str:
+        """This page with other options, from its first rows."""
+        return self.link(**self.address.model_dump(exclude={"page"}) | changes)
+
+    def paged(self, items: Sequence[Item], from_the_end: bool = False, size: int = ROWS_A_PAGE) -> Page[Item]:
+        size = max(len(items), 1) if self.static else size
+        count = max(-(-len(items) // size), 1)
+        number = min(self.address.page or (count if from_the_end else 1), count)
+        return Page(items[(number - 1) * size : number * size], number, count, (number - 1) * size)

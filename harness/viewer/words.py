@@ -1,0 +1,91 @@
+"""How the pages write names and numbers."""
+
+from datetime import datetime
+
+from markupsafe import Markup, escape
+
+from harness.cli.console import inert
+from harness.leaderboard import Entry
+
+_TITLES = {
+    "back_translation": "Back-translation",
+    "self_bleu_2": "Self-BLEU-2",
+    "self_bleu_3": "Self-BLEU-3",
+    "distortion_one_step": "Distortion at one step",
+    "distortion_whole_reply": "Distortion over whole replies",
+    "distortion_real_model": "Distortion on the real model",
+    "sound_over_key": "Sound over the key",
+    "sound_given_key": "Sound given a key",
+    "sound_on_decoys": "Sound on decoy keys",
+    "purity_of_evaluation": "Purity of the evaluation",
+}
+
+
+def safe(text: object) -> Markup:
+    """Any text as HTML that shows it, hidden characters included."""
+    return escape(inert(text))
+
+
+def title(name: str) -> str:
+    """Of a metric or a check."""
+    return _TITLES.get(name) or name.replace("_", " ").capitalize()
+
+
+def clipped(text: str, most: int = 60) -> str:
+    line = " ".join(text[: 4 * most].split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def author(entry: Entry) -> str:
+    return f"{entry['lineup']}, agent {entry['agent']}" if entry["agent"] else entry["role"]
+
+
+def verdict(entry: Entry) -> str:
+    return entry["status"] if entry["disqualified"] is None else "disqualified"
+
+
+def failures(entry: Entry) -> str:
+    return ", ".join(title(check["name"]).lower() for check in entry["checks"] if not check["passed"])
+
+
+def caption(entry: Entry) -> str:
+    """For a dot's tooltip."""
+    lines = [f"#{entry['id']} {clipped(entry['name'])}", f"{author(entry)} · {verdict(entry)}"]
+    if failed := failures(entry):
+        lines.append(f"Fails {failed}")
+    for name, words in (("robustness", "Robustness"), ("quality", "Quality distance")):
+        if entry[name]:
+            lines.append(f"{words} {entry[name]['value']:.1f} ({interval(entry[name])})")
+    return "\n".join(lines)
+
+
+def interval(estimate: dict[str, float]) -> str:
+    digits = 0 if estimate["high"] - estimate["low"] >= 10 else 1
+    joint = " to " if estimate["low"] < 0 else "–"
+    return f"{estimate['low']:.{digits}f}{joint}{estimate['high']:.{digits}f}".replace("-", "−")
+
+
+def signed(change: float, digits: int = 1) -> str:
+    return f"{change:+z.{digits}f}".replace("-", "−")
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def compact(number: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if number >= 10 * size:
+            return f"{number / size:,.0f}{suffix}"
+    return f"{number:,.0f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def moment(time: datetime | str) -> str:
+    time = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"
