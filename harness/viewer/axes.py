@@ -10,13 +10,14 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 @dataclass(frozen=True)
 class Axis:
     title: str
-    ticks: Sequence[float]  # The first and the last are its ends.
+    ticks: Sequence[float]  # It starts at the first, and by default ends at the last.
     label: Callable[[float], str] = "{:,g}".format
     logarithmic: bool = False
+    end: float | None = None
 
     def place(self, value: float) -> float:
         """From 0 to 100. A value beyond an end lies on it."""
-        low, high = self.ticks[0], self.ticks[-1]
+        low, high = self.ticks[0], self.end or self.ticks[-1]
         if self.logarithmic:
             value, low, high = math.log(max(value, low)), math.log(low), math.log(high)
         return min(max(100 * (value - low) / (high - low), 0), 100)
@@ -34,6 +35,12 @@ def linear(
     first = math.floor(low / step + 1e-9)
     last = max(math.ceil((low + span) / step - 1e-9), first + 1)
     return Axis(title, [round(place * step, 12) for place in range(first, last + 1)], label)
+
+
+def counting(title: str, count: int) -> Axis:
+    """From 0 to just past `count`, so that a running campaign fills its chart."""
+    ticks = linear(title, [0, count], whole=True).ticks
+    return Axis(title, [tick for tick in ticks if tick <= count], end=count + 0.5)
 
 
 def powers_of_ten(title: str, lowest: int, highest: int) -> Axis:

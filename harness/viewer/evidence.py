@@ -6,6 +6,7 @@ from typing import Any
 from harness.viewer.axes import Axis, linear, powers_of_ten
 from harness.viewer.charts import Chart
 from verifier.bad_keys import cutoffs
+from verifier.binomial import interval
 from verifier.sizes import BETA, DELTA
 
 Json = dict[str, Any]
@@ -21,7 +22,9 @@ def shown(check: Json) -> Json:
     return check | {
         "could_miss": check.get("could_miss", ""),
         "evidence": evidence,
-        "calibration": _calibration(evidence["calibration"]) if "calibration" in evidence else None,
+        "calibration": _calibration(evidence["calibration"], evidence["detections"])
+        if "calibration" in evidence
+        else None,
         "keys_by_stratum": [
             (row, [_keys(row, level, evidence["keys"]) for level in row["levels"]]) for row in drawn.values()
         ],
@@ -33,13 +36,13 @@ def _closeness(stratum: Json) -> float:
     return max(level["bad_keys"] / level["rejected_from"] for level in stratum["levels"])
 
 
-def _calibration(points: list[Json]) -> Chart:
+def _calibration(points: list[Json], trials: int) -> Chart:
     x, y = powers_of_ten("α", -6, 0), powers_of_ten("Share of fresh keys with p ≤ α", -6, 0)
     chart = Chart("Calibration of the p-values", x, y, "square")
     chart.line([(1e-6, 1e-6), (1, 1)], "limit", filled=True)
     seen = [(point["alpha"], point["rate"]) for point in points if point["rate"] >= 1e-6]
-    chart.line(seen, "s0 bold")
     for alpha, rate in seen:
+        chart.line([(alpha, bound) for bound in interval(round(rate * trials), trials)], "s0")
         chart.dot(alpha, rate, "s0", f"α = {alpha:g}\n{rate:.3g} of keys, or {rate / alpha:.2f} α")
     return chart
 

@@ -1,5 +1,6 @@
 """Turns what agents wrote into HTML that can neither run, link nor load anything."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -39,6 +40,7 @@ def markdown(text: str) -> Markup:
 @lru_cache(maxsize=64)
 def code_lines(path: str, text: str) -> Sequence[Markup]:
     lexer = _LEXERS.get(PurePosixPath(path).suffix.lower(), TextLexer) if _stylable(text) else TextLexer
+    text = re.sub(r"\r\n?", "\n", text)  # Python ends a line there too, so code could otherwise pass for a comment.
     html = highlight(inert(text), lexer(stripnl=False), HtmlFormatter(nowrap=True, classprefix="t-"))
     return [Markup(line) for line in html.removesuffix("\n").split("\n")]
 

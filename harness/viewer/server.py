@@ -4,6 +4,7 @@ import gc
 import os
 import socket
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from http import HTTPStatus
 
 import uvicorn
@@ -30,8 +31,8 @@ _HEADERS = {
 
 def build_app(store: Store) -> FastAPI:
     renderer = Renderer(store)
-    with store.read() as session:  # Now, so that no page has to wait for it.
-        for name in (HOME, "components"):
+    with store.read() as session, suppress(BadInput):  # Read now, so that no page has to wait. It may be empty.
+        for name in (HOME, "components", "history"):
             renderer.page(session, Address(name=name))
     app = FastAPI(openapi_url=None)
     app.mount("/static", StaticFiles(directory=STATIC))

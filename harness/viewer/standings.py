@@ -54,6 +54,7 @@ class Standings:
 class Memory:
     def __init__(self) -> None:
         self._known: dict[int, Standings] = {}
+        self.dollars: dict[int, float] = {}  # What a line-up had spent by each of its records, which is settled.
         self._ablations: dict[int, tuple[int | None, Entry]] = {}
         self._lock = threading.Lock()
 
@@ -75,7 +76,7 @@ class Memory:
 def _refreshed(old: Standings, session: Session, campaign: Campaign) -> Standings:
     where = seen_by(campaign.id)
     query = select(Submission.id, Submission.status, Submission.disqualified_for).where(where).order_by(Submission.id)
-    marks = list(map(tuple, session.connection().execute(query).all()))
+    marks: list[Any] = list(map(tuple, session.connection().execute(query).all()))
     old = old if old.protocol == campaign.protocol_hash else Standings()
     if old.protocol and marks == old.marks:
         return old
@@ -92,9 +93,10 @@ def _read(session: Session, campaign: Campaign, where: ColumnElement[bool]) -> d
     for entry in history(session, where):
         found = recounted.get(entry["id"]) if entry["metrics"] else None
         multipliers, rates = (found["multipliers"], found["rates"]) if found else ({}, {})
+        changes: dict[str, Any] = {"submitted": {}, **rates}
         at = {
             name: scored(entry | {"metrics": entry["metrics"] | own, "multiplier": multipliers.get(name)})
-            for name, own in ({"submitted": {}} | rates).items()
+            for name, own in changes.items()
         }
         entries[entry["id"]] = at["submitted"] | {"at": at}
     return entries

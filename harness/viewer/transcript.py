@@ -4,7 +4,7 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
@@ -67,12 +67,17 @@ def search(session: Session, agent_id: int, words: str, most: int) -> list[int]:
 
 
 def paired(steps: Sequence[Step]) -> list[Step]:
-    """A lone command takes the output that follows it. After several at once, nothing says whose an output is."""
+    """A lone command takes the output that follows it. After several at once, nothing says whose an output is.
+
+    A reply that only made a call gives its cost to that call's command.
+    """
     kept: list[Step] = []
     for index, step in enumerate(steps):
         before = [earlier.kind for earlier in steps[max(index - 2, 0) : index]]
         if step.kind == "output" and before[-1:] == ["command"] and before != ["command", "command"]:
             kept[-1].output = step
+        elif step.kind == "command" and before[-1:] == ["reply"] and not kept[-1].text.strip():
+            kept[-1] = replace(kept[-1], id=step.id, kind=step.kind, text=step.text, length=step.length)
         else:
             kept.append(step)
     return kept

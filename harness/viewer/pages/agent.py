@@ -8,7 +8,7 @@ from harness.store.models import NANO, Agent, Charge, Submission
 from harness.store.queries import history, state_of
 from harness.store.states import State
 from harness.viewer import transcript
-from harness.viewer.axes import linear
+from harness.viewer.axes import counting, linear
 from harness.viewer.charts import Chart
 from harness.viewer.marks import colours
 from harness.viewer.visit import ROWS_A_PAGE, Context, Page, Visit
@@ -56,7 +56,7 @@ def _spending(visit: Visit, agent: Agent, colour: str) -> Chart:
     charges = select(Charge.nano_usd).filter_by(agent_id=agent.id).order_by(Charge.id)
     totals = [0, *accumulate(visit.session.connection().scalars(charges).all())]
     calls = [*range(0, len(totals) - 1, len(totals) // _MOST_POINTS + 1), len(totals) - 1]
-    x = linear("Paid calls", [0, calls[-1]], whole=True)
+    x = counting("Paid calls", calls[-1])
     chart = Chart("Dollars against calls", x, linear("Spent so far", [0, totals[-1] / NANO], "${:,g}".format), "small")
     chart.line([(call, totals[call] / NANO) for call in calls], f"{colour} bold", filled=True)
     return chart

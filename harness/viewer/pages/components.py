@@ -23,7 +23,7 @@ def context(visit: Visit) -> Context:
     chosen = address.id or max(ablations, default=None)
     studies = visit.memory.ablation(visit.session, chosen)["studies"] if chosen else []
     best = {name: _best(studies[:1], name, address.unit) for name in parts}
-    picked = address.component or max(parts, key=lambda name: best[name]["value"] if best[name] else -1e9)
+    picked = address.component or max(parts, key=lambda name: (best[name] or {}).get("value", -100))
     return {
         "parts": list(parts.values()),
         "best": best,

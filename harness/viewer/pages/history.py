@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from harness.leaderboard import Entry
 from harness.store.models import NANO, Agent, Campaign, Charge, Submission
 from harness.store.states import Role, Status
-from harness.viewer.axes import linear
+from harness.viewer.axes import counting, linear
 from harness.viewer.charts import Chart, staircase
 from harness.viewer.marks import colours, counts, scatter
 from harness.viewer.standings import Standings
@@ -20,7 +20,7 @@ _TITLES = {
     "quality": "Quality distance, % · lower is better",
 }
 _MOST_REFERENCES = 12
-_MOST_PRICED = 12  # Of a line-up's records, as each costs a query.
+_MOST_PRICED = 20  # Of a line-up's records, as each costs a query.
 ByLineup = Mapping[str, Sequence[Entry]]
 
 
@@ -79,7 +79,7 @@ def _progress(
     own = [entry for entries in by_lineup.values() for entry in entries]
     dots = [(numbers[entry["id"]], entry[name]["value"], entry) for entry in own if entry[name]]
     values = [value for _, value, _ in dots] + [entry[name]["value"] for entry in baselines if entry[name]]
-    x = linear("Submission number in its line-up", [0, max(map(len, by_lineup.values()), default=1)], whole=True)
+    x = counting("Submission number in its line-up", max(map(len, by_lineup.values()), default=0))
     chart = Chart(f"{_TITLES[name]}, by submission", x, linear(_TITLES[name], values or [0, 100]), "striped")
     _add_baselines(visit, chart, baselines, name)
     scatter(visit, chart, dots, palette, "faint")
@@ -94,17 +94,19 @@ def _progress(
 
 
 def _spending(visit: Visit, campaign: Campaign, by_lineup: ByLineup, baselines: Sequence[Entry]) -> Chart:
+    priced = {lineup: _spread(records(entries, "robustness")) for lineup, entries in by_lineup.items()}
+    dollars = visit.memory.dollars
+    for id in {entry["id"] for entries in priced.values() for entry in entries}.difference(dollars):
+        dollars[id] = dollars_until(visit.session, id)
     best = {
-        lineup: [
-            (dollars_until(visit.session, entry["id"]), entry["robustness"]["value"], entry)
-            for entry in _spread(records(entries, "robustness"))
-        ]
-        for lineup, entries in by_lineup.items()
+        lineup: [(dollars[entry["id"]], entry["robustness"]["value"], entry) for entry in entries]
+        for lineup, entries in priced.items()
     }
     spent = {lineup.name: lineup.nano_usd / NANO for lineup in campaign.lineups}
     values = [dot[1] for dots in best.values() for dot in dots] + [entry["robustness"]["value"] for entry in baselines]
     x = linear("Dollars spent by the line-up", [0, *spent.values()], "${:,g}".format)
-    chart = Chart("The best robustness against dollars spent", x, linear(_TITLES["robustness"], values or [0, 100]))
+    y = linear("Best robustness so far, % detected", values or [0, 100])
+    chart = Chart("The best robustness against dollars spent", x, y, "striped")
     _add_baselines(visit, chart, baselines, "robustness")
     palette = colours(campaign)
     for lineup, dots in best.items():

@@ -57,8 +57,9 @@ def _plane(visit: Visit, board: Sequence[Entry], palette: Mapping[str, str]) -> 
     chart = Chart("Robustness against quality distance", x, y, "tall")
     chart.line(staircase([dot[:2] for dot in front], x.ticks[-1]), "front", filled=True)
     for across, up, row in front[-_MOST_NAMED:]:
-        chart.line([(across, row["robustness"][end]) for end in ("low", "high")], "whisker")
-        chart.line([(row["quality"][end], up) for end in ("low", "high")], "whisker")
+        style = f"whisker {palette.get(row['lineup'], 'neutral')}"
+        chart.line([(across, row["robustness"][end]) for end in ("low", "high")], style)
+        chart.line([(row["quality"][end], up) for end in ("low", "high")], style)
     scatter(
         visit, chart, [dot for dot in dots if dot[2]["role"] != Role.BASELINE and not dot[2]["front"]], palette, "faint"
     )

@@ -25,8 +25,8 @@
       const worst = Math.max(1, Math.ceil(1.25 * Math.max(0, ...chosen.map(({ values }) => values[spoke]))));
       const [[x2, y2], [x, y]] = [point(spoke, 1), point(spoke, 1.17)];
       add(radar, "line", { class: "grid", x2, y2 });
-      add(radar, "text", { x: 1.13 * x, y: y - 3 }, title);
-      add(radar, "text", { class: "tick", x: 1.13 * x, y: y + 11 }, distance ? `${worst}% → 0` : "0 → 100%");
+      add(radar, "text", { x: 1.2 * x, y: y - 3 }, title);
+      add(radar, "text", { class: "tick", x: 1.2 * x, y: y + 11 }, distance ? `${worst}% → 0` : "0 → 100%");
       return (value) => (distance ? 1 - value / worst : value / 100);
     });
     for (const { slot, name, values, intervals } of chosen) {
