@@ -51,5 +51,5 @@ def pooled_excess(groups: Sequence[str], counts: Ints, trials: Ints) -> tuple[Ex
     """
     names = list(dict.fromkeys(groups))
     members = np.vstack([np.array(groups) == np.array(names)[:, None], np.ones(len(groups), dtype=bool)])
-    places = [f"Pooled over {name}" for name in [*names, "all texts"]]
+    places = [f"Pooled over all {name}" for name in [*names, "texts"]]
     return largest_excess(places, members @ counts, members @ trials, POOLED_ALPHAS), len(places) * len(POOLED_ALPHAS)

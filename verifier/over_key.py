@@ -54,7 +54,7 @@ def plan(sizes: Sizes, materials: Materials, own_replies: Sequence[Text], secret
         "passages of any length": passages(rng.integers(1, sizes.text_tokens, size=2 * few)),
         **{f"{kind} texts": texts for kind, texts in materials.odd_texts.items()},
         **{f"unwatermarked replies ({name})": some(texts, few) for name, texts in materials.replies.items()},
-        "the scheme's own replies under other keys": some(own_replies, 2 * few),
+        "scheme's own replies under other keys": some(own_replies, 2 * few),
     }
     alphas = tuple(sorted(sizes.alphas))
     return [

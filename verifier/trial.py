@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from time import perf_counter
+from time import perf_counter, thread_time
 
 from schemes.runner import Runner
 from schemes.secret import Secret
@@ -10,7 +10,8 @@ from verifier.materials import Materials
 from verifier.report import Check
 from verifier.sizes import Sizes
 
-_LONG_ENOUGH = 0.1  # Seconds. A trial grows until it takes this long.
+_LONG_ENOUGH = 0.5  # Seconds. A trial grows until it takes this long.
+_SPIN = 0.05
 _REPLY_TOKENS = 48
 _OTHER_TEXTS, _CUT_STRATA, _CUT_SHARE = 200, 6, 0.4  # Roughly what the checks add to the paper's two.
 
@@ -42,7 +43,7 @@ def time_sampling(runner: Runner, materials: Materials, secret: Secret) -> float
             len(trace.tokens) for trace in materials.stand_in.generate(runner, keys, seeds, _REPLY_TOKENS, secret.rng())
         )
 
-    return _seconds_each(generate, most=64)
+    return _fit(generate, most=64)[1]
 
 
 def time_detection(runner: Runner, materials: Materials, secret: Secret) -> tuple[float, float]:
@@ -52,22 +53,38 @@ def time_detection(runner: Runner, materials: Materials, secret: Secret) -> tupl
         runner.detect([text], [secret.child(keys).keys(keys)])
         return keys
 
-    for_a_text = _seconds_each(detect, most=1)
-    return for_a_text, _seconds_each(detect, most=4096, fixed=for_a_text)
+    return _fit(detect, most=4096)
 
 
-def _seconds_each(work: Callable[[int], int], most: int, fixed: float = 0.0) -> float:
-    """The best of three runs: the first may compile, and any may meet a busy machine."""
-    size = 1
-    while True:
-        runs = []
-        for _ in range(3):
-            start = perf_counter()
-            pieces = work(size)
-            runs.append(max(perf_counter() - start - fixed, 0.0))
-        if size >= most or min(runs) > _LONG_ENOUGH:
-            return min(runs) / pieces
+def _fit(work: Callable[[int], int], most: int) -> tuple[float, float]:
+    """The seconds that a call takes, and those for each piece of work in it, as on an idle machine."""
+    size, (least_seconds, least_pieces) = 1, _best_of_three(work, 1)
+    seconds, pieces = least_seconds, least_pieces
+    while size < most and seconds < _LONG_ENOUGH:
         size *= 8
+        seconds, pieces = _best_of_three(work, size)
+    # The slope leaves out the wait for each round trip, which a busy machine stretches far more than the work.
+    each = max(seconds - least_seconds, 0) / (pieces - least_pieces) if pieces > least_pieces else seconds / pieces
+    share = _share_of_a_core()
+    return least_seconds * share, each * share
+
+
+def _best_of_three(work: Callable[[int], int], size: int) -> tuple[float, int]:
+    """The first run may compile."""
+    runs = []
+    for _ in range(3):
+        start = perf_counter()
+        pieces = work(size)
+        runs.append((perf_counter() - start, pieces))
+    return min(runs)
+
+
+def _share_of_a_core() -> float:
+    """What a busy thread gets now. A worker's own account of its processor time could not be trusted."""
+    start, used = perf_counter(), thread_time()
+    while perf_counter() - start < _SPIN:
+        pass
+    return min((thread_time() - used) / (perf_counter() - start), 1.0)
 
 
 def judge(pace: Pace, sizes: Sizes, passages: int) -> Check:
