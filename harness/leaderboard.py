@@ -32,13 +32,17 @@ def scored(entry: Entry) -> Entry:
 
 
 def leaderboard(history: Iterable[Entry]) -> list[Entry]:
+    return ranking(map(scored, history))
+
+
+def ranking(entries: Iterable[Entry]) -> list[Entry]:
     """Every measured scheme, the most robust first. Invalid and disqualified ones have no rank, and beat nothing.
 
     `rank` is one more than the number of schemes whose robustness interval lies wholly above this one's, and
     `tied` says that another's overlaps it.
     `front` marks the Pareto front. `near_front` marks a scheme that is dominated, but only within the noise.
     """
-    rows = [row for row in map(scored, history) if row["robustness"] and row["quality"]]
+    rows = [dict(row) for row in entries if row["robustness"] and row["quality"]]
     rows.sort(key=lambda row: (-row["robustness"]["value"], -row["evidence"], row["quality"]["value"], row["id"]))
     for row in rows:
         row |= {"valid": row["status"] == "accepted", "rank": None, "tied": False, "front": False, "near_front": False}

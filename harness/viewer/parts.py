@@ -1,7 +1,6 @@
 """The components of a scheme, read from its file. Nothing of a `.py` scheme is run."""
 
 import inspect
-import re
 from typing import Any
 
 from schemes.components.base import Component
@@ -21,25 +20,21 @@ def parts_of(spec: SchemeSpec) -> list[dict[str, Any]]:
         return []
     chosen = [(stage, getattr(recipe, stage)) for stage in STAGES] if recipe else []
     return [
-        {"stage": stage, "name": part.name, "summary": summary(type(part)), "settings": _settings(part)}
+        {"stage": stage, "name": part.name, "summary": _summary(part), "settings": _settings(part)}
         for stage, parts in chosen
         for part in (parts if isinstance(parts, tuple) else [parts])
     ]
 
 
-def description(kind: type[Component]) -> str:
-    return inspect.cleandoc(kind.__doc__ or "")
+def _summary(part: Component) -> str:
+    return " ".join(inspect.cleandoc(type(part).__doc__ or "").partition("\n\n")[0].replace("`", "").split())
 
 
-def summary(kind: type[Component]) -> str:
-    return re.sub(r"\s+", " ", description(kind).partition("\n\n")[0])
-
-
-def setting(value: object) -> str:
+def _setting(value: object) -> str:
     if isinstance(value, Component):
         return value.name + (f"({inner})" if (inner := _settings(value)) else "")
-    return f"[{', '.join(map(setting, value))}]" if isinstance(value, tuple | list) else str(value)
+    return f"[{', '.join(map(_setting, value))}]" if isinstance(value, tuple | list) else str(value)
 
 
 def _settings(part: Component) -> str:
-    return ", ".join(f"{name}={setting(value)}" for name, value in part if value is not None)
+    return ", ".join(f"{name}={_setting(value)}" for name, value in part if value is not None)

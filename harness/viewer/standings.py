@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from harness.ablation.report import report
-from harness.leaderboard import Entry, leaderboard, scored
+from harness.leaderboard import Entry, ranking, scored
 from harness.multipliers import rescaled
 from harness.store.models import Campaign, Grading, Stage, Submission
 from harness.store.queries import history, seen_by
@@ -36,7 +36,7 @@ class Standings:
         """A scheme with no multiplier of that kind is left out."""
         if rates not in self._boards:
             entries = self.entries.values()
-            self._boards[rates] = leaderboard(filter(None, (entry["at"].get(rates) for entry in entries)))
+            self._boards[rates] = ranking(filter(None, (entry["at"].get(rates) for entry in entries)))
         return self._boards[rates]
 
     @cached_property

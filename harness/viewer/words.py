@@ -60,7 +60,7 @@ def caption(entry: Entry) -> str:
 
 
 def interval(estimate: dict[str, float]) -> str:
-    digits = 0 if estimate["high"] - estimate["low"] >= 10 else 1
+    digits = 0 if estimate["high"] - estimate["low"] >= 10 and estimate["low"] >= 0 else 1
     joint = " to " if estimate["low"] < 0 else "–"
     return f"{estimate['low']:.{digits}f}{joint}{estimate['high']:.{digits}f}".replace("-", "−")
 

@@ -6,6 +6,7 @@ from harness.budget.report import campaign_report
 from harness.store.models import Agent, Campaign, Lineup, Submission
 from harness.store.states import PENDING, Role, State
 from harness.viewer.marks import colours
+from harness.viewer.pages.history import most_robust
 from harness.viewer.visit import Context, Visit
 
 _MOST_PENDING = 6
@@ -29,7 +30,6 @@ def _card(visit: Visit, campaign: Campaign) -> Context:
     pending = select(Submission).where(own, Submission.status.in_(PENDING)).order_by(Submission.id)
     working = select(Agent).join(Lineup).where(Lineup.campaign_id == campaign.id, Lineup.state == State.RUNNING)
     live = report["state"] in (State.RUNNING, State.PAUSED)
-    ranked = [row for row in visit.standings(campaign).board() if row["rank"]]
     return {
         "campaign": campaign,
         "report": report,
@@ -37,5 +37,5 @@ def _card(visit: Visit, campaign: Campaign) -> Context:
         "counts": session.execute(counts.group_by(Submission.status).order_by(Submission.status)).all(),
         "pending": session.scalars(pending.limit(_MOST_PENDING)).all() if live else [],
         "working": session.scalars(working.where(Agent.ending.is_(None))).all() if live else [],
-        "best": next(iter(ranked), None),
+        "best": most_robust(visit.standings(campaign).entries.values()),
     }

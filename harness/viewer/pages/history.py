@@ -1,6 +1,6 @@
 """How results moved over a campaign, against submissions and against dollars."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -36,15 +36,15 @@ def context(visit: Visit) -> Context:
         "colours": colours(campaign),
         "submitted": len(submitted),
         "accepted": sum(map(counts, submitted)),
-        "best": _most_robust(submitted),
-        "baseline": _most_robust(baselines),
+        "best": most_robust(submitted),
+        "baseline": most_robust(baselines),
         "charts": {name: _progress(visit, campaign, standings, by_lineup, baselines, name) for name in _TITLES},
         "spending": _spending(visit, campaign, by_lineup, baselines) if campaign.nano_usd else None,
         "page": visit.paged(entries[::-1]),
     }
 
 
-def records(entries: Sequence[Entry], name: str) -> list[Entry]:
+def records(entries: Iterable[Entry], name: str) -> list[Entry]:
     """Those that stand, and were better than all before."""
     sign, found, best = 1 if name == "robustness" else -1, [], -float("inf")
     for entry in entries:
@@ -68,7 +68,7 @@ def dollars_until(session: Session, submission_id: int) -> float:
     return sum(int(session.scalar(part) or 0) for part in parts) / NANO
 
 
-def _most_robust(entries: Sequence[Entry]) -> Entry | None:
+def most_robust(entries: Iterable[Entry]) -> Entry | None:
     return next(reversed(records(entries, "robustness")), None)
 
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from harness.store import Store
-from tests.harness.viewer.example import small_campaign
+from tests.harness.viewer.example import small_ablation, small_campaign
 from tests.harness.viewer.hostile import hostile_campaign
 from tests.harness.viewer.serving import CHROMIUM_FLAGS, serving
 
@@ -24,10 +24,11 @@ def url(store):
 
 @pytest.fixture(scope="session")
 def shared_store(tmp_path_factory):
-    """For tests that change nothing. Campaign 1 is the small one, and 2 the hostile one."""
+    """For tests that change nothing. Campaign 1 is the small one, 2 the hostile one, and 3 an ablation."""
     with Store(tmp_path_factory.mktemp("shared") / "results.db", create=True) as store:
         small_campaign(store)
         hostile_campaign(store)
+        small_ablation(store)
         yield store
 
 

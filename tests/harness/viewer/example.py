@@ -1,8 +1,8 @@
 """Invented campaigns in a real store, for tests and the benchmark.
 
-recorded.json.gz holds real results of the tiny profile: `verify` and `evaluate` of core:context.width=4, and `verify`
-of core:context.width=1. Its sample replies are model-written. Each invented submission gets that evidence, with
-p-values and metrics of its own.
+recorded.json.gz holds real results: the tiny profile's `verify` and `evaluate` of core:context.width=4, its `verify` of
+core:context.width=1, and four variants of configs/ablation.yaml. The sample replies are model-written. Each invented
+submission gets that evidence, with p-values and metrics of its own.
 """
 
 import gzip
@@ -18,7 +18,7 @@ from harness.campaign.queue import stage_row
 from harness.grading import StageResult
 from harness.leaderboard import DISTANCES
 from harness.store.columns import now
-from harness.store.models import NANO, Agent, Campaign, Charge, Event, Grading, Lineup
+from harness.store.models import NANO, Agent, Campaign, Charge, Event, Grading, Lineup, Stage
 from harness.store.specs import add_submission
 from schemes.spec import SchemeSpec, read_spec
 
@@ -110,6 +110,20 @@ def small_campaign(store):
         working = start_agent(session, beta, 1)
         take_turn(session, working, "Starting.", "pwd", "/workspace")
         submit(session, campaign, working, code("gentle", 5), evaluation(20, 1.0))
+
+
+def small_ablation(store):
+    with store.write() as session:
+        campaign = start_campaign(session, (), "ablation")
+        campaign.kind, campaign.config = "ablation", {"seed": 0}
+        campaign.origin = {"studies": RECORDED["ablation"]["studies"]}
+        for variant in RECORDED["ablation"]["variants"]:
+            columns = {"campaign_id": campaign.id, "role": "ablation", "status": "measured", "tags": variant["tags"]}
+            id = add_submission(session, read_spec("core"), **columns).id
+            stage = Stage(
+                name="evaluate", outcome="passed", metrics=variant["metrics"], detail=variant["detail"], seconds=1
+            )
+            session.add(Grading(submission_id=id, protocol_hash=campaign.protocol_hash, stages=[stage]))
 
 
 def large_campaign(store, submissions, transcript_bytes):

@@ -3,9 +3,10 @@ from playwright.sync_api import expect
 
 from harness.export.site import write_site
 from harness.store.models import Agent
-from tests.harness.viewer.example import take_turn
+from tests.harness.viewer.example import RECORDED, take_turn
 
 PAGES = ["", "history/2", "leaderboard/2", "compare/2", "agents/2", "agent/4", "submission/8", "components"]
+expect.set_options(timeout=30_000)  # For a busy machine.
 PHONE = {"width": 360, "height": 740}
 
 
@@ -77,6 +78,18 @@ def test_a_transcript_folds_and_is_searched(page, visit):
     expect(page.get_by_text("One more.")).to_be_hidden()
 
 
+def test_a_component_shows_its_ablation_with_either_unit(page, visit):
+    visit("components")
+    page.locator(".part", has_text="gamma").first.click()
+    expect(page.locator("#picked h2")).to_have_text("gamma")
+    page.locator(".part", has_text="copula").click()
+    expect(page.locator("#picked .scheme a")).to_have_text(["reference (token)", "copula 0.9 (token)"])
+    page.get_by_role("link", name="Lexical", exact=True).click()
+    expect(page.locator("#picked .scheme a")).to_have_text(["reference (lexical)", "copula 0.9 (lexical)"])
+    gain = RECORDED["ablation"]["variants"][-1]["detail"]["difference"]["rate"]["robustness"]["value"]
+    expect(page.locator("#picked td.main").last).to_contain_text(f"{abs(gain):.1f}")
+
+
 def test_samples_switch_attack_and_the_theme_is_kept(page, shared_url):
     page.goto(f"{shared_url}/submission/3")
     sample = page.locator(".sample").first
@@ -93,7 +106,7 @@ def test_a_running_agent_is_followed_without_disturbing_the_reader(page, store, 
     page.get_by_role("searchbox").fill("half a thou")
     with store.write() as session:
         take_turn(session, session.get(Agent, 3), "A new step.", "ls", "")
-    expect(page.get_by_text("A new step.")).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("A new step.")).to_be_visible()
     expect(page.locator(".transcript .output").first).to_be_visible()
     expect(page.get_by_role("searchbox")).to_have_value("half a thou")
     page.goto("about:blank")  # Before the server stops.

@@ -1,5 +1,8 @@
 import re
+import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 from sqlalchemy import select
@@ -10,7 +13,8 @@ from harness.store.models import Agent, Campaign, Event, Submission
 from harness.viewer.pages.history import dollars_until
 from harness.viewer.server import listen
 from schemes.errors import BadInput
-from tests.harness.viewer.example import code, evaluation, submit
+from tests.harness.store.conftest import postgresql  # noqa: F401
+from tests.harness.viewer.example import code, evaluation, small_campaign, submit
 from tests.harness.viewer.serving import get, serving
 
 
@@ -68,6 +72,29 @@ def test_it_listens_on_loopback_and_names_a_port_in_use():
         assert host == "127.0.0.1" and taken.family == socket.AF_INET
         with pytest.raises(BadInput, match=f"port {port}: address already in use"):
             listen(port)
+
+
+def test_the_command_serves_until_interrupted_and_leaves_the_database_alone(store):
+    store.close()
+    before = store.file.read_bytes()
+    command = [sys.executable, "-m", "harness.cli", "view", "--port", "0", "--db", store.file]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as viewer:
+        try:
+            assert ranking(re.search(r"http://[\d.:]+", viewer.stdout.readline())[0])
+            viewer.send_signal(signal.SIGINT)
+            assert viewer.communicate(timeout=60) == ("", "")
+        finally:
+            viewer.kill()
+    assert viewer.returncode == 0 and store.file.read_bytes() == before
+
+
+def test_postgresql_gives_the_same_pages(postgresql):  # noqa: F811
+    with Store(postgresql(), create=True) as store:
+        small_campaign(store)
+        with serving(store) as url:
+            assert ranking(url, "?rates=guaranteed") == [2, 3, 1, 5, 6, 7]
+            assert get(f"{url}/agent/1?q=HISTORY")[1].count('<li id="step-') == 2
+            assert all(get(f"{url}/{path}")[0] == 200 for path in ("", "history/1", "agents/1", "submission/5"))
 
 
 def test_the_multiplier_switch_changes_the_ranking(shared_url):
