@@ -146,7 +146,7 @@ def _run_stage(run: Run, submission_id: int, spec: SchemeSpec, name: str, attemp
             return _run_stage(run, submission_id, spec, name, attempts - 1)
         raise Fault(f"Could not {name} #{submission_id}: {error}") from error
     finally:
-        run.activity = None
+        run.end_tasks()
     if result.outcome != "passed":
         run.halt.check()  # Shutting down kills workers, and that must not count against their scheme.
     save(stage_row(name, result, time.monotonic() - started))

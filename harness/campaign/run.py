@@ -41,6 +41,7 @@ class Run:
         self.pauses: dict[int | None, dict[int, str]] = defaultdict(dict)  # By line-up; the grader's under None.
         self.working: dict[int, tuple[int, Halt]] = {}  # By line-up: the agent at work, and its halt.
         self.activity: dict[str, Any] | None = None
+        self._tasks: dict[str, int] = {}  # Each task's total, since the last stage ended.
         self.grading = threading.local()  # Its `account` pays for the attacker of the grading in this thread.
         self.prepared = threading.Event()
         self.queued = threading.Event()
@@ -60,9 +61,16 @@ class Run:
         """Use under `public_work`."""
         return self.grader.publish(self.folder.public)
 
+    def end_tasks(self) -> None:
+        """A stage that crashes or stops early would leave its bars half drawn."""
+        tasks, self._tasks, self.activity = self._tasks, {}, None
+        for task, total in tasks.copy().items():
+            self.operator.progress(task, total, total)
+
     def _progress(self, task: str, done: int, total: int) -> None:
         self.halt.check()  # The one way into a grading that is under way.
         self.activity = {"task": task, "done": int(done), "total": int(total)} if done < total else None
+        self._tasks[task] = total
         self.operator.progress(task, done, total)
 
     def _rewrite(self, instructions: Sequence[str]) -> list[str | None]:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.campaign import Operator
 from harness.endpoint.client import Client
 from harness.store import Store
 from harness.store.specs import spec_of
@@ -154,6 +155,18 @@ def test_a_scheme_that_trips_the_grader_does_not_block_the_queue(tmp_path):
 
     assert run_campaign(tmp_path, {"budget": {"submissions": 1}}, script, Tripping).state == "finished"
     assert statuses(tmp_path) == ["fault", "accepted"]
+
+
+def test_no_progress_bar_outlives_its_stage(tmp_path):
+    bars = {}
+    operator = Operator(progress=lambda task, done, total: bars.update({task: total - done}))
+    run_campaign(
+        tmp_path,
+        {"budget": {"submissions": 1}},
+        lambda context: submit(context, "verify=crashed seconds=0.1") and None,
+        operator=operator,
+    )
+    assert bars == {"verify": 0}
 
 
 def test_no_agent_starts_when_a_baseline_cannot_be_graded(tmp_path):
