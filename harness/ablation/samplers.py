@@ -35,7 +35,7 @@ class Switchboard(Unwatermarked):
     """Lets several samplers share the model's batches, and so the work on each prompt.
 
     A request's key is a number that stands for (sampler, reply). Every sampler gets the same key and the same private
-    randomness for a reply, so two that agree at every step write the same text, and their difference has no noise.
+    randomness for a reply, so two that rarely disagree mostly write the same text, and compare with little noise.
     """
 
     def __init__(self, samplers: Sequence[Scheme], keys: Keys, seeds: Keys) -> None:

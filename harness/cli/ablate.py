@@ -12,6 +12,7 @@ from harness.cli.common import DEFAULT_DB, Db, Json
 from harness.cli.console import inert, out, print_json, progress_bars
 from harness.cli.grade import Prompts
 
+_HEADINGS = {"substitution": "subst.", "back_translation": "back-tr.", "paraphrase": "paraph.", "robustness": "mean"}
 _KINDS = {
     "rate": "percent detected",
     "evidence": "mean −log10 p, before the multiplier",
@@ -50,9 +51,9 @@ def _table(study: dict[str, Any], kind: str) -> Table:
     names = list(study["variants"][0]["means"][kind])
     title = f"{inert(study['name'])}: {_KINDS[kind]}" + (f", p ×{study['multiplier']:g}" if kind == "rate" else "")
     table = Table("Scheme", title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-    table.collapse_padding = True
+    table.collapse_padding, table.columns[0].overflow = True, "fold"
     for name in names:
-        table.add_column(name.replace("_", "\n"), justify="right", overflow="fold")
+        table.add_column(_HEADINGS.get(name, inert(name)), justify="right", overflow="fold")
     for row in [*study["variants"], *study["comparisons"]]:
         label = row["name"] if "means" in row else f"{row['name']} − {row['against']}"
         table.add_row(Text(inert(label, one_line=True)), *(_cell(row, kind, name) for name in names))
