@@ -62,7 +62,7 @@ def search(session: Session, agent_id: int, words: str, most: int) -> list[int]:
     stored, pattern = type_coerce(Event.text, Text), f"%{''.join(map(_stored_form, words))}%"
     like = stored.like if session.get_bind().dialect.name == "sqlite" else stored.ilike  # SQLite's ignores case.
     query = select(Event.id, Event.text).where(Event.agent_id == agent_id, like(pattern, escape="/"))
-    with session.execute(query.order_by(Event.id)) as candidates:
+    with session.execute(query.order_by(Event.id).execution_options(yield_per=most)) as candidates:
         return list(islice((id for id, text in candidates if words.lower() in text.lower()), most))
 
 
