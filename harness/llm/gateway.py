@@ -41,6 +41,12 @@ class Gateway:
         for event in transcript.read():
             self._note(event.kind, event.data)
 
+    @property
+    def true_window(self) -> int | None:
+        """Once the API has turned a conversation away as too long: the longest that it took."""
+        overflowed = any(reply["ending"] == "context_full" for reply in self.replies)
+        return max(reply["tokens"] for reply in self.replies) if overflowed else None
+
     def route(self, request: Request) -> Response:
         path = f"{ROUTE}/v1/{self._model.wire.path.rpartition('/')[2]}"
         if (request.method, request.path.partition("?")[0]) != ("POST", path):
@@ -53,11 +59,11 @@ class Gateway:
         try:
             reply, events = self._caller.send(order, self._record_reply)
         except CallFailed as failure:
-            if failure.refusal:
-                self._record_reply(Reply("refused", None, failure.message), None)
+            if failure.reply:
+                self._record_reply(failure.reply, None)
             if failure.overflow and isinstance(self._model.wire, Responses):  # The only form that Codex knows.
-                error = {"code": "context_length_exceeded", "message": failure.message}
-                return _stream([{"type": "response.failed", "response": {"error": error}}])
+                cause = {"code": "context_length_exceeded", "message": failure.message}
+                return _stream([{"type": "response.failed", "response": {"error": cause}}])
             return self._reject(failure.message)
         except (Interrupted, BadInput, Fault) as reason:
             self._account.halt.fire(reason)
@@ -71,6 +77,7 @@ class Gateway:
     def _record_reply(self, reply: Reply, charge: int | None) -> None:
         data = {
             "ending": reply.ending,
+            "tokens": reply.usage.total if reply.usage else 0,
             "calls": [call.id for call in reply.calls],
             "sealed": dict.fromkeys(sealed_blocks(reply.items), reply.usage.output) if reply.usage else {},
             "wrap_up": not self._account.left().submissions,

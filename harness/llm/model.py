@@ -87,13 +87,12 @@ class Caller:
         self._model, self._account, self._purpose, self._guard = model, account, purpose, guard
 
     def ask(self, order: Order, record: Record = lambda *_: None) -> Reply:
-        """Like `send`, but an API's way of saying "too long" or "I will not" is a reply like any other."""
+        """Like `send`, but an overflow or a refusal is a reply like any other."""
         try:
             return self.send(order, record)[0]
         except CallFailed as failure:
-            if not (failure.overflow or failure.refusal):
+            if not (reply := failure.reply):
                 raise BadInput(f"{self._model.name} rejected the request: {failure.message}") from None
-            reply = Reply("context_full" if failure.overflow else "refused", None, failure.message)
             record(reply, None)
             return reply
 
@@ -159,7 +158,7 @@ class Caller:
                 reservation.settle(self._model.tariff.cost(usage), vars(usage) | {"broken": True})
 
     def _blame(self, failure: CallFailed) -> Exception:
-        if failure.overflow or failure.refusal or failure.status in (400, 422):
+        if failure.reply or failure.status in (400, 422):
             return failure
         key = self._model.access.key_variable
         fix = f"the key in {key} and its credit" if key else "`api_key_env`, since no key was sent"

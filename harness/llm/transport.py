@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from harness.llm.access import Access
-from harness.llm.wire import Json, Wire, encode
+from harness.llm.wire import Json, Reply, Wire, encode
 
 CONNECT_SECONDS = 20
 POLL_SECONDS = 0.2
@@ -40,8 +40,12 @@ class CallFailed(Exception):
         return self.status == 413 or (self.status in (200, 400) and bool(OVERFLOW.search(self.message)))
 
     @property
-    def refusal(self) -> bool:
-        return self.status in (200, 400) and bool(REFUSAL.search(self.message))
+    def reply(self) -> Reply | None:
+        """The failure as a reply, if it is the API's way of saying "too long" or "I will not"."""
+        if self.overflow:
+            return Reply("context_full", None, self.message)
+        refused = self.status in (200, 400) and REFUSAL.search(self.message)
+        return Reply("refused", None, self.message) if refused else None
 
     @property
     def maybe_billed(self) -> bool:
@@ -51,7 +55,7 @@ class CallFailed(Exception):
     @property
     def transient(self) -> bool:
         passing = self.status in (None, 200, 408, 409, 429) or (self.status or 0) >= 500
-        return passing and not (self.overflow or self.refusal or "insufficient_quota" in self.message)
+        return passing and not (self.reply or "insufficient_quota" in self.message)
 
 
 class Transport:

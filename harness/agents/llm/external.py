@@ -48,7 +48,7 @@ class ExternalAgent:
             context.endpoint.add_route(ROUTE, gateway.route)
             try:
                 with over.calling(sandbox.close):
-                    result = sandbox.run(self._command(context, resumed=bool(gateway.replies)), NO_TIME_LIMIT)
+                    result = sandbox.run(self._command(context, gateway), NO_TIME_LIMIT)
             except SandboxDied:
                 context.halt.check()
                 over.check()
@@ -67,8 +67,8 @@ class ExternalAgent:
         gateway = Gateway(self._model, replace(context.account, halt=over), context.transcript, guard)
         return gateway
 
-    def _command(self, context: AgentContext, resumed: bool) -> str:
-        briefing = Briefing(context)
+    def _command(self, context: AgentContext, gateway: Gateway) -> str:
+        briefing, resumed = Briefing(context), bool(gateway.replies)
         system = briefing.render("system.md")
         prompt = briefing.remark("restarted") if resumed else briefing.render("task.md")
         for text in (prompt,) if resumed else (system, prompt):
@@ -78,6 +78,7 @@ class ExternalAgent:
             installed=INSTALLED,
             home=f"{WORKSPACE}/.agents/{context.facts.number}",
             model=self._model,
+            window=gateway.true_window or self._model.settings.context_tokens,
             system=system,
             prompt=prompt,
             resumed=resumed,

@@ -93,7 +93,8 @@ class MessagesDialect(Dialect):
             elif block["type"] == "thinking":
                 require(block["signature"] == self.signature(position, block["thinking"]), "Invalid signature")
             elif block["type"] == "tool_use":
-                require(blocks[0]["type"] == "thinking", "the thinking block before a tool call is missing")
+                # The API takes a call without thinking, as Claude Code sends after a kill. Our own loop must lose none.
+                require(blocks[0]["type"] == "thinking" or not self.bind_prefix, "a thinking block was dropped")
                 require(isinstance(block["input"], dict), "tool_use.input should be an object")
                 self.open_calls.add(block["id"])
             elif block["type"] == "tool_result":

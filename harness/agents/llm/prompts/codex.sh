@@ -10,8 +10,8 @@ model = {{ model.name | toml }}
 {% if model.settings.effort %}
 model_reasoning_effort = {{ model.settings.effort | toml }}
 {% endif %}
-{% if model.settings.context_tokens %}
-model_context_window = {{ model.context_tokens }}
+{% if window %}
+model_context_window = {{ window }}  # Codex exits at an overflow, and compacts only near the window that it believes in.
 {% endif %}
 developer_instructions = {{ system | toml }}
 model_provider = "gateway"

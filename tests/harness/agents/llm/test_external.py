@@ -54,14 +54,20 @@ def test_the_program_works_through_the_gateway_and_never_sees_the_key(api, backe
 
 
 def test_a_resumed_program_keeps_its_conversation(api, serve, rig):
-    script = commands("echo 1 | tee -a log", "touch stop; sleep 99", "echo 3 >> log", call=CALLS[api])
+    def script(seen):
+        """By content, since Claude Code drops an interrupted call from later histories."""
+        if not any("first" in result for result in seen.results):
+            return CALLS[api]("echo first | tee -a log")
+        if not any("started again" in text for text in seen.users):
+            return CALLS[api]("sleep 1; touch stop; sleep 99")
+        return Turn("Done.") if any("third" in text for text in seen.results) else CALLS[api]("echo third | tee -a log")
+
     server, agent = serve(script, bind_prefix=False), rig()
     stop_when(agent.workspace / "stop", agent)
     with pytest.raises(Stopped):
         agent.run(server.settings(api))
     assert agent.run(server.settings(api)) == Ending.FINISHED
-    assert (agent.workspace / "log").read_text() == "1\n3\n" and not server.rejected
-    assert any("started again" in text for text in server.requests[-1].users)
+    assert (agent.workspace / "log").read_text() == "first\nthird\n" and not server.rejected
     paid = len(server.requests)
     assert agent.run(server.settings(api)) == Ending.FINISHED and len(server.requests) == paid
 
