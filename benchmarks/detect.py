@@ -14,8 +14,8 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from peer import vllm_python
 
+from benchmarks.peer import vllm_python
 from evaluator.corpora import read_texts
 from evaluator.models import locate
 from evaluator.protocol import SMALL_MODEL

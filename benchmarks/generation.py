@@ -13,8 +13,8 @@ from typing import Any
 
 import torch
 import transformers
-from peer import vllm_python
 
+from benchmarks.peer import vllm_python
 from evaluator.corpora import read_texts
 from evaluator.engines.base import Engine, Job
 from evaluator.engines.pool import EnginePool

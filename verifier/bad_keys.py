@@ -38,7 +38,11 @@ def recommended_multiplier(by_stratum: ByStratum, sizes: Sizes) -> float | None:
     """The least that leaves at most βd bad keys everywhere. The least that passes would fail half of all reruns."""
     alphas = sorted(sizes.alphas)
     worst = np.max([bad_keys(_total(domains), alphas) for domains in by_stratum.values()], axis=(0, 1))
-    enough = MULTIPLIERS[worst[1:] <= BETA * sizes.given_key_keys]
+    return _least_multiplier(worst, sizes.given_key_keys)
+
+
+def _least_multiplier(most_bad: Ints, keys: int) -> float | None:
+    enough = MULTIPLIERS[most_bad[1:] <= BETA * keys]
     return float(enough[0]) if len(enough) else None
 
 
@@ -83,16 +87,17 @@ def _total(domains: Mapping[str, Counts]) -> Counts:
 
 
 def _row(name: str, counts: Counts, alphas: list[float], level: float) -> dict[str, Any]:
-    texts, bad = round(counts.texts.mean()), bad_keys(counts, alphas)[:, 0].tolist()
+    texts, bad = round(counts.texts.mean()), bad_keys(counts, alphas)
     rates = counts.flags[:, :, 0] / np.maximum(counts.texts, 1)[:, None]
     levels: list[dict[str, Any]] = [
         {
             "alpha": alpha,
-            "bad_keys": bad[column],
+            "bad_keys": int(bad[column, 0]),
             "rejected_from": cutoffs(texts, len(rates), alpha, level)[1],
             "rate_percentiles": np.quantile(rates[:, column], _QUANTILES).round(6).tolist(),
         }
         for column, alpha in enumerate(alphas)
     ]
     passed = all(entry["bad_keys"] < entry["rejected_from"] for entry in levels)
-    return {"name": name, "texts": texts, "passed": passed, "levels": levels}
+    multiplier = _least_multiplier(bad.max(axis=0), len(rates))
+    return {"name": name, "texts": texts, "passed": passed, "multiplier": multiplier, "levels": levels}

@@ -36,7 +36,7 @@ def _bad_keys(evidence: dict[str, Any]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, caption_justify="left", collapse_padding=True)
     table.caption = f"Bad keys of {evidence['keys']:,} / the number that rejects. Domains are shown, not judged."
     table.add_column("Texts")
-    for heading in ["Count", *(f"α={level['alpha']:g}" for level in evidence["strata"][0]["levels"])]:
+    for heading in ["Count", *(f"α={level['alpha']:g}" for level in evidence["strata"][0]["levels"]), "Needs"]:
         table.add_column(heading, justify="right", no_wrap=True)
     corpus, *others = evidence["strata"]
     domains = (
@@ -50,7 +50,8 @@ def _bad_keys(evidence: dict[str, Any]) -> Table:
             )
             for level in row["levels"]
         )
-        table.add_row(Text(inert(row["name"])), f"{row['texts']:,}", *cells)
+        needs = f"×{row['multiplier']:g}" if row.get("multiplier") else "–"
+        table.add_row(Text(inert(row["name"])), f"{row['texts']:,}", *cells, needs)
     return table
 
 
