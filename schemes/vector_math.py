@@ -14,7 +14,7 @@ _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 
 
 @inlined
-def split_power_of_two(x: float) -> tuple[float, int]:
+def split_power_of_two(x: float) -> tuple[float, np.int64]:
     """(m, e) with x = m·2^e and m in [√½, √2), for a positive normal x."""
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> 52

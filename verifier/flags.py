@@ -41,7 +41,9 @@ def largest_excess(places: Sequence[str], counts: Ints, trials: Ints, alphas: Fl
     tails = binomial.tail(trials[:, None], alphas, counts)
     tied = np.where(tails == tails.min(), counts / (np.maximum(trials[:, None], 1) * alphas), -1)
     row, column = np.unravel_index(tied.argmax(), tails.shape)
-    return Excess(places[row], float(alphas[column]), int(counts[row, column]), int(trials[row]), float(tails.min()))
+    return Excess(
+        places[int(row)], float(alphas[column]), int(counts[row, column]), int(trials[row]), float(tails.min())
+    )
 
 
 def pooled_excess(groups: Sequence[str], counts: Ints, trials: Ints) -> tuple[Excess, int]:

@@ -89,7 +89,7 @@ def run(runner: Runner, materials: Materials, shard: Shard) -> Result:
     drawn = np.arange(len(texts))[:, None] < shard.draws  # (texts, keys)
     if not drawn.all():
         drawn = rng.permuted(drawn, axis=0)
-    (used,) = drawn.any(axis=1).nonzero()
+    used = np.flatnonzero(drawn.any(axis=1))
     p_values = np.full(drawn.shape, np.inf)
     if len(used):
         p_values[drawn] = np.concatenate(

@@ -40,7 +40,7 @@ def plan(sizes: Sizes, secret: Secret) -> list[Shard]:
 
 def run(runner: Runner, materials: Materials, shard: Shard) -> Result:
     rng, traces = shard.secret.rng(), materials.stand_in.traces
-    trace = traces[rng.integers(len(traces))]
+    trace = traces[int(rng.integers(len(traces)))]
     length = int(rng.integers(min(len(trace.tokens), _LONGEST_CONTEXT + 1)))
     ids = np.arange(shard.keys)
     keys, seeds = shard.secret.keys(2 * shard.keys).reshape(2, -1)

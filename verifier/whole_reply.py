@@ -5,6 +5,7 @@ author can tilt around any fixed list.
 """
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -61,14 +62,9 @@ def run(runner: Runner, materials: Materials, shard: Shard) -> Result:
     rng, stand_in = shard.secret.rng(), materials.stand_in
     keys, seeds = shard.secret.keys(2 * shard.replies).reshape(2, -1)
     traces = stand_in.generate(runner, keys, seeds, shard.tokens, rng)
-    kept = [_detached(traces[index]) for index in rng.permutation(len(traces))[:_KEPT]]
+    # A trace is a view of its whole batch, and would keep that in memory.
+    kept = [deepcopy(traces[index]) for index in rng.permutation(len(traces))[:_KEPT]]
     return Result(measure(traces, stand_in.end_tokens, shard.tilt), kept)
-
-
-def _detached(trace: Trace) -> Trace:
-    """A trace is a view of its whole batch, and would keep that in memory."""
-    arrays = (trace.candidates, trace.probs, trace.choices, trace.tokens)
-    return Trace(trace.key, trace.seed, *(array.copy() for array in arrays))
 
 
 def judge(sums: Sums, name: str = "distortion_whole_reply", source: str = "stand-in") -> Check:

@@ -79,7 +79,7 @@ class Standalone:
         unconfined = trust or bool(self._published) or (sandbox == "auto" and not self.spec.has_code)
         backend = None if unconfined else choose_backend(sandbox)
         Workers(backend, trust=unconfined).check(self.spec)
-        options = {"standalone": True, "public": unconfined or public, "trust": unconfined}
+        options: dict[str, Any] = {"standalone": True, "public": unconfined or public, "trust": unconfined}
         with ExitStack() as stack:
             if profile.gpus:
                 from harness.campaign.gpus import GpuPool

@@ -57,7 +57,7 @@ class Grader:
     ) -> None:
         self.profile, self._secret, self._progress, self._public = profile, secret, progress, public
         materials_secret = _OPEN_MATERIALS if standalone else secret.child("materials")
-        self._machines = Machines(profile, backend and backend.name, progress)
+        self._machines = Machines(profile, backend.name if backend else None, progress)
         self.sources = Sources(profile, materials_secret, not standalone, progress, rewrite, self._machines)
         self._own_checks = load_checks(profile.checks)
         self._verifying = threading.Lock()  # One verification fills the cores, and a second would slow its timed trial.

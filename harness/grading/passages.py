@@ -58,7 +58,7 @@ def cut_passages(texts: Sequence[Passage], engine: Engine, length: int, cache: C
     numbers = {name: number for number, name in enumerate(largest)}
 
     def compute() -> Columns:
-        by_hash = {}
+        by_hash: dict[bytes, tuple[NDArray[np.int32], int]] = {}
         for number in range(len(largest) + 1):
             own = [text.text for text in texts if numbers.get(text.domain, len(largest)) == number]
             for piece in pieces(own, engine.encode, length):

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from typing import Any
 
 from harness.grading.grader import Grader
 from harness.grading.profile import Profile
@@ -38,7 +39,7 @@ def rehearse(profile: Profile, backend: Backend | None, progress: Progress) -> s
     """Say how it went, or raise `Fault`. Each engine gets a batch of about full size, so a lack of memory shows."""
     started, engines = time.monotonic(), Machines(profile, None, progress).count_engines()
     controls = {"control_replies": max(engines * profile.evaluation.batch_size - 8, 4)}
-    tiny = {
+    tiny: dict[str, Any] = {
         "verification": profile.verification.model_copy(update=_VERIFICATION),
         "evaluation": profile.evaluation.model_copy(update=_EVALUATION | controls),
         "paid_attacker": None,

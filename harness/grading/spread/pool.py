@@ -115,7 +115,7 @@ class Session:
         return in_order(self._threads, partial(self._run, function), pieces, 2 * self._size)
 
     def _run(self, function: Callable[[Any, Any], Any], piece: Any) -> Any:
-        losses = []
+        losses: list[str] = []
         while len(losses) < MOST_LOSSES:
             try:
                 with self._pool.lease() as seat:
