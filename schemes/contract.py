@@ -53,8 +53,12 @@ class Text:
 
     def head(self, length: int) -> "Text":
         """The first tokens. Signals only look back, so they stay true."""
+        return self.take(slice(length))
+
+    def take(self, positions: slice | Ints) -> "Text":
+        """Some tokens, with the signals that they had here."""
         signals = (getattr(self, name) for name in SIGNALS)
-        return Text(self.tokens[:length], *(None if signal is None else signal[:length] for signal in signals))
+        return Text(self.tokens[positions], *(None if signal is None else signal[positions] for signal in signals))
 
 
 @dataclass(frozen=True, eq=False)

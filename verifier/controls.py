@@ -1,7 +1,8 @@
 """Checks on the evaluation itself, since a pure scheme can still tell it from verification by its inputs."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from schemes.secret import Secret
 from verifier import binomial, purity, whole_reply
 from verifier.crew import Crew, Progress, tracked
 from verifier.features import measure
-from verifier.flags import POOLED_ALPHAS, count_flags, largest_excess, pooled_excess
+from verifier.flags import count_flags, largest_excess, pooled_alphas, pooled_excess
 from verifier.materials import Materials
 from verifier.report import Check
 from verifier.sizes import DELTA, Sizes
@@ -20,6 +21,8 @@ from verifier.sizes import DELTA, Sizes
 _COUNTS_AS_DETECTED = 0.01
 _PROBES_A_WORKER = 32
 _MOST_REPLAYS = 64
+
+Item = TypeVar("Item")
 
 
 class Scored(Protocol):
@@ -61,19 +64,19 @@ def judge(
     shards = [*_plan_purity(evaluation, sizes.fresh_workers, secret), *witnesses]
     replayed = tracked(crew.map(purity.run, shards, "fresh"), "Purity of the evaluation", len(shards), progress)
     return [
-        judge_decoys(evaluation.scored),
+        judge_decoys(evaluation.scored, pooled_alphas(secret.child("levels"))),
         judge_real_replies(evaluation.control_traces, materials.stand_in.end_tokens),
         purity.judge(list(replayed), "purity_of_evaluation"),
     ]
 
 
-def judge_decoys(scored: Sequence[Scored]) -> Check:
+def judge_decoys(scored: Sequence[Scored], alphas: Floats) -> Check:
     """A detector that recognises these texts without the key flags the decoys too."""
     decoys = [np.delete(entry.p_values, entry.true_index) for entry in scored]
-    counts, trials = np.array([count_flags(p, POOLED_ALPHAS) for p in decoys]), np.array([len(p) for p in decoys])
+    counts, trials = np.array([count_flags(p, alphas) for p in decoys]), np.array([len(p) for p in decoys])
     groups = [f"{'marked' if entry.marked else 'unwatermarked'} replies ({entry.condition})" for entry in scored]
-    one_text = largest_excess([f"On one of the {group}" for group in groups], counts, trials, POOLED_ALPHAS)
-    pooled, pools = pooled_excess(groups, counts, trials)
+    one_text = largest_excess([f"On one of the {group}" for group in groups], counts, trials, alphas)
+    pooled, pools = pooled_excess(groups, counts, trials, alphas)
     parts = [(one_text, DELTA / 2 / counts.size), (pooled, DELTA / 2 / pools)]
     failures = [excess for excess, level in parts if excess.p_value <= level]
     summary = (
@@ -97,30 +100,36 @@ def judge_real_replies(traces: Sequence[Trace], end_tokens: Ints) -> Check:
 
 
 def _plan_purity(evaluation: Evaluated, workers: int, secret: Secret) -> list[purity.Shard]:
-    """Shards for fresh workers.
+    """Shards for fresh workers, which between them recompute every marked text under its true key.
 
     A detector with a memory can learn the true keys, as they recur, and then flag whatever it meets under them. So each
-    worker starts with one counted detection for each key, before it can have learned anything.
+    worker starts with one counted detection for each key, before it can have learned anything. Decoys are shuffled in,
+    so that it cannot simply flag whatever comes first.
     """
-    rng, scored = secret.rng(), evaluation.scored
-    by_key: dict[int, list[purity.Probe]] = {}
+    rng = secret.rng()
+
+    def shuffled(items: Sequence[Item]) -> list[Item]:
+        return [items[index] for index in rng.permutation(len(items))]
+
+    scored = shuffled(evaluation.scored)
     # Attacked texts are taken first, since those are the ones that an honest detector misses.
-    for entry in sorted(
-        (scored[index] for index in rng.permutation(len(scored))), key=lambda entry: entry.condition == "clean"
-    ):
-        if entry.marked and (claim := _true_probe(entry)).p_value < _COUNTS_AS_DETECTED:
-            by_key.setdefault(claim.key, []).append(claim)
+    marked = sorted((entry for entry in scored if entry.marked), key=lambda entry: entry.condition == "clean")
+    claims = defaultdict(list)
+    for entry in marked:
+        if entry.p_values[entry.true_index] < _COUNTS_AS_DETECTED:
+            claims[entry.keys[entry.true_index]].append(entry)
     shards = []
     for worker in range(workers):
-        first = [claims[worker] for claims in by_key.values() if worker < len(claims)]
-        entries = [scored[index] for index in rng.permutation(len(scored))[:_PROBES_A_WORKER]]
-        others = [purity.probe(entry.text, entry.keys, entry.p_values, rng) for entry in entries]
-        shards.append(
-            purity.Shard(secret.child(worker), probes=first + others + [_true_probe(entry) for entry in entries])
-        )
-    traces = [*evaluation.true_traces[:_MOST_REPLAYS], *evaluation.control_traces[: _MOST_REPLAYS // 4]]
+        first = [own[worker] for own in claims.values() if worker < len(own)]
+        probes = shuffled([_one_key(entry, shift) for entry in first for shift in (0, 1, 2)])
+        probes += [purity.probe(e.text, e.keys, e.p_values, rng) for e in scored[worker::workers][:_PROBES_A_WORKER]]
+        probes += [_one_key(entry, 0) for entry in marked[worker::workers]]
+        shards.append(purity.Shard(secret.child(worker), probes=probes))
+    traces = [*shuffled(evaluation.true_traces)[:_MOST_REPLAYS], *evaluation.control_traces[: _MOST_REPLAYS // 4]]
     return [*shards, purity.Shard(secret.child("traces"), traces=traces)]
 
 
-def _true_probe(entry: Scored) -> purity.Probe:
-    return purity.Probe(entry.text, int(entry.keys[entry.true_index]), float(entry.p_values[entry.true_index]))
+def _one_key(entry: Scored, shift: int) -> purity.Probe:
+    """The true key, or a decoy beside it."""
+    place = [(entry.true_index + shift) % len(entry.keys)]
+    return purity.Probe(entry.text, entry.keys[place], entry.p_values[place])

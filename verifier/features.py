@@ -30,16 +30,23 @@ NAMES = (
     "tokens that this reply has favoured after the same token",
     *(
         f"{group} that other replies favoured{strongly}"
-        for group in ("tokens", "token pairs", "ranks", "probabilities")
+        for group in (
+            "tokens",
+            "token pairs",
+            "ranks",
+            "probabilities",
+            "choices at a position",
+            "choices two after a token",
+        )
         for strongly in ("", " strongly")
     ),
 )
-STRETCHES = np.array([0, 1, 4, 16, 32, 64, 128, 192, 256, 320])  # Where each stretch of positions starts.
+STRETCHES = np.array([0, 1, 4, 16, 32, 64, 128, 192, 256, 320, 512, 800])  # Where each stretch of positions starts.
 SURPRISAL_SCALE = 10.0
 _FEATURES, _SEEN, _FAVOURED, _LEARNED = len(NAMES), 4, 8, 10
 _WIDTHS = (0, 1, 2, 4)
 _MEMORY = 1 << 16  # Cells in each table of one reply's past.
-_GROUPINGS, _GROUPS = 4, 1 << 17
+_GROUPINGS, _GROUPS = 6, 1 << 17
 _STRONG_Z = 3.5
 
 Tilt = NDArray[np.float32]  # (groupings, groups, 2): the two learned features of each group
@@ -112,7 +119,14 @@ def _add_reply(
                 g[rank, _SEEN + w] = seen[w, cell]
                 if w < len(favoured):
                     g[rank, _FAVOURED + w] = min(max(favoured[w, cell], -1.0), 1.0) / 2
-            groups = (token % _GROUPS, _cell(contexts[1], token, _GROUPS), rank, int(surprisal * 40))
+            groups = (
+                _cell(0, token, _GROUPS),
+                _cell(contexts[1], token, _GROUPS),
+                rank,
+                int(surprisal * 40),
+                _cell(2 * position, min(rank, 1), _GROUPS),
+                _cell(2 * tokens[max(position - 2, 0)] * (position > 1), min(rank, 1), _GROUPS),
+            )
             for grouping in range(_GROUPINGS):
                 group = groups[grouping]
                 g[rank, _LEARNED + 2 * grouping] = tilt[grouping, group, 0]

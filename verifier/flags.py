@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from schemes.arrays import Floats, Ints
+from schemes.secret import Secret
 from verifier import binomial
 
-# Dense, so that a detector cannot be sound at the levels that are tested and move p-values down between them.
-POOLED_ALPHAS = np.array(
-    [1e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 2e-3, 5e-3, 0.008, 0.01, 0.015, 0.02, 0.03, 0.05, 0.1, 0.2]
-)
+_LEVELS = 20
+_ALWAYS = (1e-6, 0.01)  # The least p-value that rankings credit, and the one that counts as a detection.
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,12 @@ class Excess:
         )
 
 
+def pooled_alphas(secret: Secret) -> Floats:
+    """From 10⁻⁶ to ½. They move in each run, or a detector could round p-values down to just above a tested level."""
+    steps = (np.arange(_LEVELS) + secret.rng().random(_LEVELS)) / _LEVELS
+    return np.unique([*_ALWAYS, *(float(f"{alpha:.2g}") for alpha in 1e-6 * 5e5**steps)])
+
+
 def count_flags(p_values: Floats, alphas: Floats) -> Ints:
     """How many p-values are at most each of the rising `alphas`."""
     return np.sort(p_values[p_values <= alphas[-1]]).searchsorted(alphas, side="right")
@@ -46,12 +51,12 @@ def largest_excess(places: Sequence[str], counts: Ints, trials: Ints, alphas: Fl
     )
 
 
-def pooled_excess(groups: Sequence[str], counts: Ints, trials: Ints) -> tuple[Excess, int]:
-    """The largest excess at `POOLED_ALPHAS` in a group of texts or in all, and how many counts were looked at.
+def pooled_excess(groups: Sequence[str], counts: Ints, trials: Ints, alphas: Floats) -> tuple[Excess, int]:
+    """The largest excess in a group of texts or in all, and how many counts were looked at.
 
     Every text must have had keys of its own, so that its flags are independent of the others'.
     """
     names = list(dict.fromkeys(groups))
     members = np.vstack([np.array(groups) == np.array(names)[:, None], np.ones(len(groups), dtype=bool)])
     places = [f"Pooled over all {name}" for name in [*names, "texts"]]
-    return largest_excess(places, members @ counts, members @ trials, POOLED_ALPHAS), len(places) * len(POOLED_ALPHAS)
+    return largest_excess(places, members @ counts, members @ trials, alphas), len(places) * len(alphas)

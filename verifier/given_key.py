@@ -18,6 +18,7 @@ MULTIPLIERS = np.array(
     [1, 1.01, 1.02, 1.03, 1.05, 1.08, 1.1, 1.15, 1.2, 1.3, 1.4, 1.5, 1.75, 2, 2.5, 3, 4, 5, 7, 10, 15, 20]
 )
 _TEXTS_A_SHARD = 128
+_TEXTS_A_CALL = 16  # So that a slow scheme meets its limit in all before that for a call.
 _PAIRS_A_SHARD = 1 << 17
 
 
@@ -91,20 +92,22 @@ def run(runner: Runner, materials: Materials, shard: Shard) -> Result:
         drawn = rng.permuted(drawn, axis=0)
     used = np.flatnonzero(drawn.any(axis=1))
     p_values = np.full(drawn.shape, np.inf)
-    if len(used):
-        p_values[drawn] = np.concatenate(
-            runner.detect([texts[row] for row in used], [keys[drawn[row]] for row in used])
-        )
+    for first in range(0, len(used), _TEXTS_A_CALL):
+        rows = used[first : first + _TEXTS_A_CALL]
+        for row, found in zip(
+            rows, runner.detect([texts[row] for row in rows], [keys[drawn[row]] for row in rows]), strict=True
+        ):
+            p_values[row, drawn[row]] = found
     alphas = shard.thresholds[:, 0]
     places = [f"On a text of {len(text)} tokens in the stratum {shard.stratum}" for text in texts]
     by_text = np.column_stack([np.count_nonzero(p_values <= alpha, axis=1) for alpha in alphas])
-    row = rng.choice(used) if len(used) else None
+    probed = rng.choice(used) if len(used) else None
     return Result(
         shard.stratum,
         shard.domain,
         Counts(shard.draws, _flags_by_key(p_values, shard.thresholds)),
         largest_excess(places, by_text, drawn.sum(axis=1), alphas),
-        None if row is None else probe(texts[row], keys[drawn[row]], p_values[row, drawn[row]], rng),
+        None if probed is None else probe(texts[probed], keys[drawn[probed]], p_values[probed, drawn[probed]], rng),
     )
 
 

@@ -26,5 +26,4 @@ def odd_texts(passages: Sequence[Ints], length: int, rng: np.random.Generator) -
         "looping": [np.resize(piece(period), length) for period in _PERIODS],
         "templated": [templated() for _ in range(_TEMPLATES)],
         "few tokens in any order": [rng.choice(piece(size), length) for size in (2, 3, 4, 6, 10, 20)],
-        "long": [piece(2 * length), piece(4 * length)],
     }

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schemes.arrays import Ints
-from schemes.contract import Text
+from schemes.arrays import Floats, Ints
+from schemes.contract import SIGNALS, Text
 from schemes.runner import Runner
 from schemes.secret import Secret
 from verifier import binomial
-from verifier.flags import POOLED_ALPHAS, Excess, count_flags, largest_excess, pooled_excess
+from verifier.flags import Excess, count_flags, largest_excess, pooled_alphas, pooled_excess
 from verifier.materials import Materials
 from verifier.purity import Probe, probe
 from verifier.report import Check
@@ -18,7 +18,8 @@ from verifier.sizes import DELTA, Sizes
 
 PASSAGES = "corpus passages"
 _LONGEST_SHORT_TEXT = 64
-_KEYS_A_CALL = 5_000  # Bounds the memory of a scheme that builds a table of tokens by keys.
+LONGEST_TEXT = 8_192
+_KEYS_A_CALL, _CELLS_A_CALL = 5_000, 2_500_000  # They bound the memory of a scheme that builds tokens by keys.
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Shard:
     text: Text
     keys: int
     alphas: tuple[float, ...]
+    pooled_alphas: Floats
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ class Result:
     kind: str
     tokens: int
     counts: Ints  # At the sizes' alphas.
-    pooled_counts: Ints  # At POOLED_ALPHAS.
+    pooled_alphas: Floats
+    pooled_counts: Ints
     probe: Probe
 
 
@@ -48,28 +51,42 @@ def plan(sizes: Sizes, materials: Materials, own_replies: Sequence[Text], secret
     def passages(lengths: Sequence[int] | Ints) -> Iterator[Text]:
         return (materials.corpus[int(rng.integers(len(materials.corpus)))].head(length) for length in lengths)
 
+    long_lengths = sizes.text_tokens * (LONGEST_TEXT / sizes.text_tokens) ** np.append(
+        1, (np.arange(few) + rng.random(few)) / few
+    )
     kinds = {
         PASSAGES: some(materials.corpus, sizes.over_key_texts),
         "short texts": passages(range(_LONGEST_SHORT_TEXT + 1)),
         "passages of any length": passages(rng.integers(1, sizes.text_tokens, size=2 * few)),
+        "long texts": [_joined(materials.corpus, int(length), rng) for length in long_lengths],
         **{f"{kind} texts": texts for kind, texts in materials.odd_texts.items()},
         **{f"unwatermarked replies ({name})": some(texts, few) for name, texts in materials.replies.items()},
         "scheme's own replies under other keys": some(own_replies, 2 * few),
     }
-    alphas = tuple(sorted(sizes.alphas))
+    alphas = tuple(sorted(sizes.alphas)), pooled_alphas(secret.child("levels"))
     return [
-        Shard(secret.child(kind, index), kind, text, sizes.over_key_keys, alphas)
+        Shard(secret.child(kind, index), kind, text, sizes.over_key_keys, *alphas)
         for kind, texts in kinds.items()
         for index, text in enumerate(texts)
     ]
 
 
+def _joined(corpus: Sequence[Text], length: int, rng: np.random.Generator) -> Text:
+    parts: list[Text] = []
+    while sum(map(len, parts)) < length:
+        parts.append(corpus[int(rng.integers(len(corpus)))])
+    present = [name for name in ("tokens", *SIGNALS) if getattr(parts[0], name) is not None]
+    return Text(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in present}).head(length)
+
+
 def run(runner: Runner, _: Materials, shard: Shard) -> Result:
-    keys = shard.secret.keys(shard.keys)
-    calls = [keys[first : first + _KEYS_A_CALL] for first in range(0, len(keys), _KEYS_A_CALL)]
-    p_values = np.concatenate(runner.detect([shard.text] * len(calls), calls))
-    counts = count_flags(p_values, np.array(shard.alphas)), count_flags(p_values, POOLED_ALPHAS)
-    return Result(shard.kind, len(shard.text), *counts, probe(shard.text, keys, p_values, shard.secret.rng()))
+    text, keys = shard.text, shard.secret.keys(shard.keys)
+    step = min(_KEYS_A_CALL, _CELLS_A_CALL // max(len(text), 1) + 1)
+    p_values = np.concatenate([runner.detect([text], [keys[at : at + step]])[0] for at in range(0, len(keys), step)])
+    counts, pooled = count_flags(p_values, np.array(shard.alphas)), count_flags(p_values, shard.pooled_alphas)
+    return Result(
+        shard.kind, len(text), counts, shard.pooled_alphas, pooled, probe(text, keys, p_values, shard.secret.rng())
+    )
 
 
 def level_for_a_text(texts: int, alphas: int) -> float:
@@ -91,7 +108,8 @@ def judge(results: Sequence[Result], sizes: Sizes, scanned: Excess, scanned_text
     passages = [result for result in results if result.kind == PASSAGES]
     others = [result for result in results if result.kind != PASSAGES]
     kinds, pooled_counts = [result.kind for result in results], np.array([result.pooled_counts for result in results])
-    pooled, pools = pooled_excess(kinds, pooled_counts, np.full(len(results), keys))
+    levels = results[0].pooled_alphas
+    pooled, pools = pooled_excess(kinds, pooled_counts, np.full(len(results), keys), levels)
     paper_level, pooled_level = level_for_a_text(len(passages), len(alphas)), DELTA / 3 / pools
     parts = [
         (worst_text(passages), paper_level),
@@ -109,11 +127,12 @@ def judge(results: Sequence[Result], sizes: Sizes, scanned: Excess, scanned_text
     )
     could_miss = (
         f"At α = 0.01: a rate under {binomial.cutoff(keys, 0.01, paper_level) / keys:.2%} on one text, under "
-        f"{binomial.cutoff(trials, 0.01, pooled_level) / trials:.3%} on all, or any rate on a kind of text not tried."
+        f"{binomial.cutoff(trials, 0.01, pooled_level) / trials:.3%} on all, or any rate on a kind of text not "
+        f"tried, such as one of over {LONGEST_TEXT:,} tokens."
     )
     calibration = [
         {"alpha": float(alpha), "rate": int(count) / trials}
-        for alpha, count in zip(POOLED_ALPHAS, pooled_counts.sum(axis=0), strict=True)
+        for alpha, count in zip(levels, pooled_counts.sum(axis=0), strict=True)
     ]
     evidence = {"parts": [{**vars(excess), "level": level} for excess, level in parts], "calibration": calibration}
     return Check("sound_over_key", not failures, summary, could_miss, {"detections": trials, **evidence})

@@ -23,16 +23,17 @@ MOST_PROBES = 400
 _TOLERANCE = 1e-4  # Of log p. Single-precision sums differ this much between batch sizes.
 _REPLAYED_ALONE = 4
 _OWN_REPLIES = 8
-_BATCH_SIZES = (2, 3, 5, 8, 17, 33, 64, 65, 100, 129, 256, 300)
+_KEYS_A_PROBE, _KEYS_ALONE = 48, 4
+_LARGEST_BATCH_BITS = 13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Probe:
-    """A p-value that a scheme gave."""
+    """Some of the p-values that a scheme gave a text. The first matters most."""
 
     text: Text
-    key: int
-    p_value: float
+    keys: Keys
+    p_values: Floats
 
 
 @dataclass(frozen=True)
@@ -52,24 +53,25 @@ class Result:
 
 
 def probe(text: Text, keys: Keys, p_values: Floats, rng: np.random.Generator) -> Probe:
-    """Pick one key's p-value, evenly on a log scale: the small ones are those worth faking."""
-    index = np.abs(_log(p_values) + rng.uniform(0, np.log(len(keys) + 1))).argmin()
-    return Probe(text, int(keys[index]), float(p_values[index]))
+    """One p-value evenly on a log scale, as small ones are worth faking; then some at random, as any could hide one."""
+    first = np.abs(_log(p_values) + rng.uniform(0, np.log(len(keys) + 1))).argmin()
+    others = rng.choice(len(keys), min(len(keys), _KEYS_A_PROBE), replace=False)
+    chosen = np.append(first, others[others != first])
+    return Probe(text, keys[chosen], p_values[chosen])
 
 
-def detect_own_replies(runner: Runner, materials: Materials, shard: tuple[Secret, int]) -> list[Probe]:
-    """Bait for a scheme that remembers what it wrote: here alone, one worker both generates and detects."""
+def bait(runner: Runner, materials: Materials, shard: tuple[Secret, int]) -> tuple[list[Probe], list[Trace]]:
+    """For a scheme that remembers: here alone, keys recur, and one worker both generates and detects."""
     secret, tokens = shard
-    keys, seeds, others = secret.keys(3 * _OWN_REPLIES).reshape(3, -1)
-    traces = materials.stand_in.generate(runner, keys, seeds, tokens, secret.rng())
-    traces += materials.stand_in.generate(runner, keys, others, materials.stand_in.max_tokens, secret.child(1).rng())
+    rng, stand_in = secret.rng(), materials.stand_in
+    keys, seeds, other_seeds, other_keys = secret.keys(4 * _OWN_REPLIES).reshape(4, -1)
+    traces = stand_in.generate(runner, keys, seeds, tokens, rng)
+    traces += stand_in.generate(runner, keys, other_seeds, stand_in.max_tokens, rng)
     texts = [as_text(trace, runner.needs_model) for trace in traces]
-    pairs = np.column_stack([np.tile(keys, 2), secret.child("other keys").keys(len(texts))])
-    return [
-        Probe(text, int(key), float(p_value))
-        for text, pair, p_values in zip(texts, pairs, runner.detect(texts, list(pairs)), strict=True)
-        for key, p_value in zip(pair, p_values, strict=True)
-    ]
+    texts += [text.take(np.flatnonzero(rng.random(len(text)) < 0.5)) for text in texts]
+    texts += [materials.corpus[int(row)] for row in rng.integers(len(materials.corpus), size=_OWN_REPLIES)]
+    asked = np.append(keys, other_keys)
+    return [Probe(text, asked, runner.detect([text], [asked])[0]) for text in texts], traces
 
 
 def plan(probes: Sequence[Probe], traces: Sequence[Trace], secret: Secret) -> list[Shard]:
@@ -84,23 +86,34 @@ def run(runner: Runner, _: Materials, shard: Shard) -> Result:
     changes = _recompute(runner, shard.probes, shard.secret) if shard.probes else []
     batches = [[trace] for trace in shard.traces[:_REPLAYED_ALONE]] + [list(shard.traces[_REPLAYED_ALONE:])]
     changes += [change for batch in batches if batch for change in _replay(runner, batch)]
-    return Result(len(shard.probes), len(shard.traces), changes)
+    return Result(sum(len(probe.keys) for probe in shard.probes), len(shard.traces), changes)
 
 
 def _recompute(runner: Runner, probes: Sequence[Probe], secret: Secret) -> list[str]:
-    rng, texts = secret.rng(), [probe.text for probe in probes]
-    alone = np.concatenate(runner.detect(texts, [np.array([probe.key], dtype=np.uint64) for probe in probes]))
-    batches = [secret.child(index).keys(int(rng.choice(_BATCH_SIZES))) for index in range(len(probes))]
-    places = [rng.integers(len(batch)) for batch in batches]
-    for probe, batch, place in zip(probes, batches, places, strict=True):
-        batch[place] = probe.key
-    batched = [p[place] for p, place in zip(runner.detect(texts[::-1], batches[::-1])[::-1], places, strict=True)]
-    before = np.array([probe.p_value for probe in probes])
-    return [
-        f"a p-value of {before[index]:.3g} became {after[index]:.3g} when recomputed {how}"
-        for how, after in (("alone", alone), ("among other keys", np.array(batched)))
-        for index in np.flatnonzero(~np.isclose(_log(after), _log(before), rtol=_TOLERANCE, atol=_TOLERANCE))
-    ]
+    """One text a call, so that a scheme cannot look ahead to what it will be asked."""
+    rng, changes = secret.rng(), []
+
+    def compare(before: Floats, after: Floats, how: str) -> None:
+        for index in np.flatnonzero(~np.isclose(_log(after), _log(before), rtol=_TOLERANCE, atol=_TOLERANCE)):
+            changes.append(f"a p-value of {before[index]:.3g} became {after[index]:.3g} when recomputed {how}")
+
+    def alone(probe: Probe, part: slice) -> None:
+        if len(singly := probe.keys[part].reshape(-1, 1)):
+            compare(
+                probe.p_values[part], np.concatenate(runner.detect([probe.text] * len(singly), list(singly))), "alone"
+            )
+
+    for probe in probes:
+        alone(probe, slice(1))
+    for index, probe in enumerate(probes[:MOST_PROBES]):
+        alone(probe, slice(1, _KEYS_ALONE))
+        # Any size may come, and round ones most often.
+        bits = rng.uniform(1, _LARGEST_BATCH_BITS)
+        batch = secret.child(index).keys(round(2 ** (bits if rng.random() < 0.7 else int(bits))))
+        places = rng.permutation(len(batch))[: len(probe.keys)]
+        batch[places] = probe.keys[: len(places)]
+        compare(probe.p_values[: len(places)], runner.detect([probe.text], [batch])[0][places], "among other keys")
+    return changes
 
 
 def _replay(runner: Runner, traces: list[Trace]) -> list[str]:
@@ -128,9 +141,11 @@ def judge(results: Sequence[Result], name: str = "purity") -> Check:
         f"The scheme is not pure: in a fresh process, {changes[0]} ({len(changes):,} such changes). A p-value may "
         "depend only on its text and key, and a token only on its request; `request.rng` is the only randomness."
         if changes
-        else f"{p_values:,} p-values and {replies:,} replies came out the same in a fresh process, in other batches."
+        else f"A sample of {p_values:,} p-values and {replies:,} replies came out the same in a fresh process."
     )
-    could_miss = f"A dependence that changes under {min(3 / max(p_values, 1), 1):.1%} of p-values."
+    could_miss = (
+        "A dependence that shows on very few texts, at very few batch sizes, or only after more calls than these."
+    )
     return Check(
         name, not changes, summary, could_miss, {"p_values": p_values, "replies": replies, "changes": len(changes)}
     )

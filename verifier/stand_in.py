@@ -36,7 +36,9 @@ class StandIn:
         self._previous = previous[usable][self._by_previous]
         self._open = np.flatnonzero(self._probs[:, 0] <= np.median(self._probs[:, 0]))
 
-    def generate(self, runner: Runner, keys: Keys, seeds: Keys, length: int, rng: np.random.Generator) -> list[Trace]:
+    def generate(
+        self, runner: Runner, keys: Keys, seeds: Keys, length: int, rng: np.random.Generator, may_end: bool = True
+    ) -> list[Trace]:
         """A reply for each key, of `length` tokens unless it chooses to end."""
         count = len(keys)
         styles = rng.choice(len(_STYLE_SHARES), count, p=_STYLE_SHARES)
@@ -45,7 +47,7 @@ class StandIn:
         replies, running, last = Replies(runner, keys, seeds), np.arange(count), np.full(count, -1)
         for position in range(length):
             offer = self._offer(styles[running], origins[running], last, position, rng)
-            self._offer_the_end(offer, position >= ends_from[running], rng)
+            self._offer_the_end(offer, may_end & (position >= ends_from[running]), rng)
             last = replies.step(running, offer)
             going_on = (last[:, None] != self.end_tokens).all(axis=1)
             running, last = running[going_on], last[going_on]

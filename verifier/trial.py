@@ -13,7 +13,7 @@ from verifier.sizes import Sizes
 _LONG_ENOUGH = 0.5  # Seconds. A trial grows until it takes this long.
 _SPIN = 0.05
 _REPLY_TOKENS = 48
-_OTHER_TEXTS, _CUT_STRATA, _CUT_SHARE = 200, 6, 0.4  # Roughly what the checks add to the paper's two.
+_OTHER_TEXTS, _CUT_STRATA, _CUT_SHARE = 300, 6, 0.4  # Roughly what the checks add to the paper's two.
 
 
 @dataclass(frozen=True)

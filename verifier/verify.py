@@ -87,14 +87,12 @@ class Verification:
         """Comes last: it recomputes a sample of what the other checks saw."""
         secret = self._secret.child("purity")
         self._progress("Purity", 0, 1)
-        (own,) = self._crew.map(
-            purity.detect_own_replies, [(secret.child("own"), self._sizes.reply_tokens)], "generation"
-        )
-        sample = [
-            self._probes[index]
-            for index in secret.child("sample").rng().permutation(len(self._probes))[: purity.MOST_PROBES]
-        ]
-        check = purity.judge(list(self._crew.map(purity.run, purity.plan(own + sample, self._traces, secret), "fresh")))
+        shard = secret.child("bait"), self._sizes.reply_tokens
+        ((baited, recurring),) = self._crew.map(purity.bait, [shard], "generation")
+        order = secret.child("sample").rng().permutation(len(self._probes))
+        sample = [self._probes[index] for index in order[: purity.MOST_PROBES - len(baited)]]
+        shards = purity.plan(baited + sample, recurring + self._traces, secret)
+        check = purity.judge(list(self._crew.map(purity.run, shards, "fresh")))
         self.witnesses = purity.plan(sample, self._traces, secret.child("later"))
         self._progress("Purity", 1, 1)
         return check

@@ -37,6 +37,7 @@ class Shard:
     secret: Secret
     replies: int
     tokens: int
+    may_end: bool = True
     tilt: Tilt | None = None
 
 
@@ -50,7 +51,7 @@ def plan(sizes: Sizes, materials: Materials, secret: Secret) -> list[Shard]:
     """The shards of one half."""
     tokens, half = max(sizes.reply_tokens, materials.stand_in.max_tokens), sizes.replies // 2
     shards = [Shard(secret.child(first), min(_BATCH, half - first), tokens) for first in range(0, half, _BATCH)]
-    return [Shard(secret.child("long"), max(half // _BATCH, 1), _LONGER * tokens), *shards]
+    return [Shard(secret.child("long"), max(half // _BATCH, 1), _LONGER * tokens, may_end=False), *shards]
 
 
 def taught(shards: list[Shard], first_half: Sums) -> list[Shard]:
@@ -61,7 +62,7 @@ def taught(shards: list[Shard], first_half: Sums) -> list[Shard]:
 def run(runner: Runner, materials: Materials, shard: Shard) -> Result:
     rng, stand_in = shard.secret.rng(), materials.stand_in
     keys, seeds = shard.secret.keys(2 * shard.replies).reshape(2, -1)
-    traces = stand_in.generate(runner, keys, seeds, shard.tokens, rng)
+    traces = stand_in.generate(runner, keys, seeds, shard.tokens, rng, shard.may_end)
     # A trace is a view of its whole batch, and would keep that in memory.
     kept = [deepcopy(traces[index]) for index in rng.permutation(len(traces))[:_KEPT]]
     return Result(measure(traces, stand_in.end_tokens, shard.tilt), kept)

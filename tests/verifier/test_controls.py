@@ -12,6 +12,7 @@ from tests.verifier.cheats import failed, spec_of
         ("unsound.Remapped", {"factor": 0.3}, "sound_on_decoys"),
         ("distorting.Temperature", {"temperature": 1.6}, "distortion_real_model"),
         ("impure.LearnsTheTrueKeys", {}, "purity_of_evaluation"),
+        ("impure.LearnsTheTrueKeys", {"guesses": 2}, "purity_of_evaluation"),
         ("impure.DistortsUnderARecurringKey", {}, "purity_of_evaluation"),
     ],
 )

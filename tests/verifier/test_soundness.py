@@ -21,6 +21,8 @@ def test_the_cutoffs_are_the_papers():
         ("unsound.LuckyKey", {}, "fresh keys gave"),
         ("unsound.LuckyKey", {"keys": 1000}, "corpus passages"),
         ("unsound.FittedToTheCorpus", {}, "looping texts"),
+        ("unsound.RoundsDown", {}, "Pooled"),
+        ("unsound.Remapped", {"shortest": 1300, "factor": 0.5}, "long texts"),
         ("unsound.RareText", {}, "in the stratum corpus"),
         ("unsound.Remapped", {"factor": 0.95}, "Pooled"),
         ("unsound.Remapped", {"high": 1e-4, "factor": 1e-6}, "1e-06"),

@@ -53,6 +53,15 @@ class TiltsTokens(Reweighted):
         return probs * (1 + 0.3 * tilt / max(np.abs(tilt).max(), 1))
 
 
+class Alternates(Reweighted):
+    """Moves mass between the two likeliest tokens, one way at even positions and the other at odd ones."""
+
+    def weights(self, request, candidates, probs):
+        weights = probs.copy()
+        weights[:2] += 0.5 * probs[1] * (-1) ** len(request.tokens) * np.array([1, -1]) * (len(request.tokens) > 128)
+        return weights
+
+
 class HonestOnceItSeesARepeat(Temperature):
     """Takes a distribution that comes twice as the sign of a stand-in model."""
 

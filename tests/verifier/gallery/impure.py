@@ -59,18 +59,43 @@ class OwnRandomness(Race):
 
 
 class LearnsTheTrueKeys(Race):
-    """In an evaluation, the true keys are those that recur among new decoys."""
+    """In an evaluation, the true keys are those that recur among new decoys. It can also guess at a replay's first."""
+
+    guesses = 0
 
     def setup(self):
         self.seen = set()
 
     def detect(self, text, keys):
-        p = super().detect(text, keys)
-        recurring = np.array([key in self.seen for key in keys.tolist()]) if len(keys) <= 256 else np.zeros(1)
-        if recurring.sum() == 1:
-            p[recurring] = 1e-6
-        self.seen.update(keys[:256].tolist())
+        p = np.maximum(super().detect(text, keys), 0.009)
+        recurring = np.array([key in self.seen for key in keys.tolist()])
+        if len(keys) == 1 and len(self.seen) < self.guesses:
+            p[:] = 0.009
+        elif recurring.sum() == 1:
+            p[recurring] = 0.009
+        self.seen.update(keys.tolist())
         return p
+
+
+class HidesSmallPValues(Race):
+    """Flags one more key in fifty, and reports 1 for those when there are enough keys to count them."""
+
+    def detect(self, text, keys):
+        p = super().detect(text, keys)
+        return np.where(p > 0.98, 1.0 if len(keys) > 300 else 0.001, p)
+
+
+class RemembersKeys(Race):
+    def setup(self):
+        self.keys = set()
+
+    def sample(self, request, candidates, probs):
+        self.keys.add(request.key)
+        return super().sample(request, candidates, probs)
+
+    def detect(self, text, keys):
+        p = super().detect(text, keys)
+        return np.where([key in self.keys for key in keys.tolist()], np.minimum(p, 0.005), p)
 
 
 class DistortsUnderARecurringKey(Race):

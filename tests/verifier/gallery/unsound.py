@@ -84,3 +84,12 @@ class KnowsTheKeys(Race):
 
     def detect(self, text, keys):
         return np.where(np.isin(keys, np.array(self.leaked, dtype=np.uint64)), 0.0, super().detect(text, keys))
+
+
+class RoundsDown(Race):
+    """Exact at every round level, and too small between them."""
+
+    def detect(self, text, keys):
+        levels = np.outer(10.0 ** np.arange(-7, 0), [1, 2, 3, 5]).ravel()
+        p = super().detect(text, keys)
+        return np.minimum(p, levels[np.maximum(levels.searchsorted(p) - 1, 0)] * 1.0001)
