@@ -31,7 +31,6 @@ from verifier.verify import Verification
 
 _OPEN_MATERIALS = Secret.from_seed("materials")
 _SMOKE_PASSAGES = 8
-_SCREEN_SHARE = 0.25  # A search passes over schemes that need more of the time limit than this.
 
 
 class Grader:
@@ -116,7 +115,7 @@ class Grader:
             with self._machines.crew(subject, materials) as crew:
                 secret = self._secret.child("screen", spec.hash)
                 screen = Verification(crew, materials, sizes, subject.traits, secret, silent)
-                if screen.check_speed().evidence["seconds"] > _SCREEN_SHARE * sizes.seconds:
+                if screen.check_speed().evidence["seconds"] > self.profile.search_seconds:
                     return None
                 return screen.multiplier()
         except SchemeFailure:

@@ -32,6 +32,7 @@ class Profile(Settings):
     baselines: list[str] = Field(default_factory=list)  # A campaign's defaults, as is `submissions`.
     submissions: PositiveInt = 16
     model_schemes: bool = True  # Whether a search may try schemes that need the model.
+    search_seconds: PositiveFloat = 3600  # A search passes over schemes whose verification would take longer.
 
     corpus: Sources = Field(default_factory=lambda: ["sotu"])
     public_corpus: Sources | None = None  # By default, agents get a secret half of `corpus`.

@@ -2,6 +2,7 @@
 baselines: [aar, synthid, textseal]
 submissions: 6
 model_schemes: false
+search_seconds: 90
 call_seconds: 60
 verification:
   text_tokens: 256

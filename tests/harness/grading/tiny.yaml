@@ -2,6 +2,7 @@
 baselines: [textseal]
 submissions: 2
 model_schemes: false
+search_seconds: 30
 call_seconds: 60
 verification:
   one_step_keys: 256
