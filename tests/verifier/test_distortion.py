@@ -15,6 +15,7 @@ from verifier.features import measure
         ("distorting.ReusesContexts", {"width": 0}, "this reply"),
         ("distorting.Temperature", {"temperature": 1.02}, "surprisal|probabilities|ranks"),
         ("distorting.Temperature", {"temperature": 1.3, "start": 140}, "surprisal|probabilities|ranks"),
+        ("distorting.Temperature", {"temperature": 1.3, "start": 400}, "surprisal|probabilities|ranks"),
         ("distorting.Temperature", {"temperature": 1.3, "start": 900}, "after token 800"),
         ("distorting.Alternates", {}, "choices at a position"),
         ("distorting.PrivateTemperature", {}, "leaned so far"),
