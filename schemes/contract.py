@@ -76,7 +76,7 @@ class Scheme(ABC):
 
     needs_model: bool = False
     multiplier: float = 1.0  # The loader multiplies every p-value by this.
-    vocabulary: Sequence[str]  # Set by the loader: each id decoded alone.
+    vocabulary: Sequence[str]  # Set by the loader: each id's text, with any leading space.
     assets: Path  # Set by the loader: the scheme's own folder.
 
     def setup(self) -> None:  # noqa: B027

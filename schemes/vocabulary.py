@@ -28,9 +28,12 @@ def read_tokenizer(name: str) -> Any:
 
 @cache
 def read_vocabulary(name: str) -> list[str]:
-    """Each token id, decoded alone."""
+    """What each token id adds to a text. It is decoded after a letter, as some tokenizers drop a text's first space."""
     tokenizer = read_tokenizer(name)
-    return tokenizer.decode_batch([[token] for token in range(tokenizer.get_vocab_size())], skip_special_tokens=False)
+    letter = tokenizer.encode("a", add_special_tokens=False).ids
+    pairs = [letter, *([*letter, token] for token in range(tokenizer.get_vocab_size()))]
+    before, *texts = tokenizer.decode_batch(pairs, skip_special_tokens=False)
+    return [text.removeprefix(before) for text in texts]
 
 
 class NoVocabulary(Sequence[str]):
