@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.grading.grader import Grader
 from harness.grading.profile import Profile
+from harness.grading.results import StageResult
 from harness.grading.spread import Machines
 from sandbox import Backend
 from schemes.errors import Fault
@@ -45,14 +46,21 @@ def rehearse(profile: Profile, backend: Backend | None, progress: Progress) -> s
         "paid_attacker": None,
         "checks": [],
     }
-    secret, spec = Secret.from_seed("rehearsal"), read_spec(SCHEME)
-    grader = Grader(profile.model_copy(update=tiny), secret, backend, progress=progress, standalone=True, public=True)
-    with closing(grader):
-        grader.check()
-        for stage in (grader.verify, grader.evaluate):
-            if (result := stage(spec)).outcome != "passed":
-                raise Fault(f"{SCHEME} is valid, but here it was {result.outcome}. {result.message}")
+    result = _grade(profile.model_copy(update=tiny), backend, progress)
+    if result.outcome == "rejected":  # Chance does that once in a few hundred gradings. A fault does it again.
+        result = _grade(profile.model_copy(update=tiny), backend, progress)
+    if result.outcome != "passed":
+        raise Fault(f"{SCHEME} is valid, but here it was {result.outcome}. {result.message}")
     return (
         f"Verified and evaluated {SCHEME} in {time.monotonic() - started:,.0f} s, with {profile.evaluation.engine} "
         f"(engines: {engines}). Clean replies detected: {result.metrics['clean']['value']:.0f}%."
     )
+
+
+def _grade(profile: Profile, backend: Backend | None, progress: Progress) -> StageResult:
+    """Under new keys, or a second rehearsal would find its replies in the cache and leave the engines untried."""
+    spec = read_spec(SCHEME)
+    with closing(Grader(profile, Secret.fresh(), backend, progress=progress, standalone=True, public=True)) as grader:
+        grader.check()
+        verified = grader.verify(spec)
+        return grader.evaluate(spec) if verified.outcome == "passed" else verified

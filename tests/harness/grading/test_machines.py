@@ -47,6 +47,12 @@ def test_the_rehearsal_grades_a_job_and_calls_no_attacker():
     assert "Verified and evaluated" in rehearse(profile, None, silent)
 
 
+def test_the_rehearsal_reports_a_rejection_that_repeats(monkeypatch):
+    monkeypatch.setattr("harness.grading.rehearsal.SCHEME", "kgw")
+    with pytest.raises(Fault, match="here it was rejected"):
+        rehearse(small_profile(), None, silent)
+
+
 @pytest.mark.parametrize("visible, expected", [(None, ["3,1", "0,2"]), ("4,5,6,GPU-7", ["GPU-7,5", "4,6"])])
 def test_each_engine_sees_only_its_own_gpus(visible, expected, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible or "")
