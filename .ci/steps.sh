@@ -6,7 +6,7 @@ step() {
 }
 
 install_system_packages() {
-    local packages=(bubblewrap chromium debootstrap docker.io iproute2 make postgresql procps)
+    local packages=(bubblewrap chromium debootstrap docker.io iproute2 make postgresql procps wordnet-base)
     command -v npm >/dev/null || packages+=(npm)
     python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv)
     apt-get update -qq
