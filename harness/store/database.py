@@ -75,6 +75,7 @@ class Store:
 
     def _bring_up_to_date(self, create: bool) -> None:
         with self.read() as session:
+            self._refuse_a_torn_page(session)
             tables = inspect(session.connection()).get_table_names()
             revision = (
                 session.scalar(text("SELECT version_num FROM alembic_version"))
@@ -90,6 +91,19 @@ class Store:
         if tables and revision not in REVISIONS:
             raise BadInput(f"{self.name} has a newer format ({revision!r}) than this version reads. Upgrade automark.")
         self._migrate()
+
+    def _refuse_a_torn_page(self, session: Session) -> None:
+        """SQLite misses a cut within the last page, and reads zeros. After a full disk, its log has that page whole."""
+        if self.file and self.file.is_file():
+            page_bytes, log = session.scalar(text("PRAGMA page_size")), Path(f"{self.file}-wal")
+            if self.file.stat().st_size % page_bytes and not (log.exists() and log.stat().st_size):
+                raise self._damaged("its end is missing")
+
+    def _damaged(self, sign: str) -> BadInput:
+        return BadInput(
+            f"{self.name} is damaged or is not a results database ({sign}). "
+            "Restore it from a copy, or give another --db."
+        )
 
     def _migrate(self) -> None:
         from alembic import command, config
@@ -109,10 +123,7 @@ class Store:
         except OperationalError as error:
             raise Fault(f"Cannot use the database {self.name}: {str(error.orig).strip()}") from None
         except DatabaseError as error:
-            raise BadInput(
-                f"{self.name} is damaged or is not a results database ({str(error.orig).strip()}). "
-                "Restore it from a copy, or give another --db."
-            ) from None
+            raise self._damaged(str(error.orig).strip()) from None
 
 
 def _url(location: str) -> URL:

@@ -102,9 +102,9 @@ def newer(path):
     run_sql(path, "UPDATE alembic_version SET version_num = '9999'")
 
 
-def cut_short(path):
+def cut_short(path, end=6000):
     Store(path, create=True).close()
-    path.write_bytes(path.read_bytes()[:6000])
+    path.write_bytes(path.read_bytes()[:end])
 
 
 @pytest.mark.parametrize(
@@ -116,6 +116,7 @@ def cut_short(path):
         (lambda path: run_sql(path, "CREATE TABLE campaigns (name)"), "another program", False),
         (newer, "newer format", False),
         (cut_short, "damaged", False),
+        (lambda path: cut_short(path, end=-100), "its end is missing", False),
     ],
 )
 def test_a_database_that_cannot_be_read_is_explained_and_left_alone(tmp_path, spoil, message, can_be_created):
