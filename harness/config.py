@@ -152,6 +152,6 @@ def _read_mapping(path: Path) -> dict[str, Any]:
             data = parse_yaml(file.read(MOST_BYTES + 1), str(path))
     except OSError as error:
         raise BadInput(f"Cannot read the campaign file {path}: {error.strerror}.") from None
-    if not isinstance(data, dict | None):
+    if not isinstance(data, dict):
         raise BadInput(f"{path} must hold settings, such as `profile: quick`.")
-    return {key: value for key, value in (data or {}).items() if value is not None or key not in Config.model_fields}
+    return {key: value for key, value in data.items() if value is not None or key not in Config.model_fields}

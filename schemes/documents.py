@@ -1,5 +1,6 @@
 """Reads the YAML that users and agents write, within limits, and reports mistakes in plain words."""
 
+import re
 from collections.abc import Hashable
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from schemes.errors import BadInput, unknown
 MOST_BYTES = 1 << 20
 MOST_DEPTH = 32
 MOST_NODES = 20_000  # Counted with aliases expanded.
+_PASTED_SPACE = re.compile(rb"^[ -]*([\w.-]+:)?\xc2\xa0", re.MULTILINE)  # YAML would read it as a letter.
 
 
 class Settings(BaseModel):
@@ -20,12 +22,14 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            for key in data:
-                if key not in cls.model_fields:
-                    raise unknown("setting", key, cls.model_fields)
-        return data
+    def _check_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        for key in data:
+            if key not in cls.model_fields:
+                raise unknown("setting", key, cls.model_fields)
+        # YAML reads a text that is left blank as null.
+        return {key: value for key, value in data.items() if value is not None or cls.model_fields[key].default != ""}
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -46,6 +50,9 @@ def validate(model: type[Model], data: Any, source: str) -> Model:
 def parse_yaml(content: bytes | str, source: str) -> Any:
     if len(content) > MOST_BYTES:
         raise BadInput(f"{source} is larger than the limit of {MOST_BYTES:,} bytes for YAML.")
+    if isinstance(content, bytes) and (space := _PASTED_SPACE.search(content)):
+        line = content.count(b"\n", 0, space.end()) + 1
+        raise BadInput(f"{source} has a non-breaking space in line {line}, as pasted text can. Type a plain one.")
     try:
         _check_limits(content, source)
         return yaml.load(content, _Loader)

@@ -10,7 +10,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator
@@ -28,7 +28,7 @@ class KeyFile(BaseModel):
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
-    format: Literal[1] = 1
+    format: int = Field(1, ge=1, le=1)
     key: int = Field(ge=0, lt=1 << 64, repr=False)
     scheme: str | None = None  # As the command line takes it.
     scheme_hash: str | None = None
@@ -104,7 +104,8 @@ def read_key_file(path: str | os.PathLike[str]) -> KeyFile:
         text = content.decode("utf-8-sig").strip() if len(content) <= MOST_BYTES else ""
         return KeyFile(key=int(text)) if re.fullmatch("[0-9]+", text) else KeyFile.model_validate_json(text)
     except ValueError as error:
-        if isinstance(error, ValidationError) and any(problem["loc"] == ("format",) for problem in error.errors()):
+        problems = error.errors() if isinstance(error, ValidationError) else []
+        if any((problem["loc"], problem["type"]) == (("format",), "less_than_equal") for problem in problems):
             raise BadInput(f"{path} is in a newer format of key file. Upgrade automark-harness.") from None
         raise BadInput(
             f"{path} is not a key file. It must be UTF-8, and either come from `automark keygen` "

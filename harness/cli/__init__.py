@@ -1,6 +1,7 @@
 """The `automark` command. Commands import what is slow when they run, so that the others start at once."""
 
 import gc
+import io
 import logging
 import sys
 import traceback
@@ -43,6 +44,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     gc.set_threshold(50_000)  # At the usual 700, a fifth of the start-up goes on collecting nothing.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a character shows its escape.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.lastResort = Warnings(logging.WARNING)
     try:
         build_app()(prog_name="automark")

@@ -34,6 +34,8 @@ def read(tmp_path, text, encoding="utf-8", **overrides):
         ("agent: {}\nlineups: {a: {}}", "not both"),
         ("lineups: {../x: {}}", "line-up name"),
         ("- quick", "must hold settings"),
+        ("", "must hold settings"),
+        ("profile: quick\nbudget:\n  usd:\xa05", "non-breaking space in line 3"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, message):

@@ -92,6 +92,13 @@ def test_a_bad_file_is_refused_without_a_word_of_it(path, content):
     assert KEY[:12] not in "".join(traceback.format_exception(raised.value))
 
 
+def test_only_a_later_number_is_called_a_newer_format(path):
+    for written, message in (("2", "newer format"), ("null", "not a key file")):
+        path.write_text(FORMAT_1.replace('"format": 1', f'"format": {written}'))
+        with pytest.raises(BadInput, match=message):
+            read_key_file(path)
+
+
 def test_a_key_given_in_place_of_its_file_is_not_repeated():
     with pytest.raises(BadInput, match="keygen") as raised:
         read_key_file(KEY)

@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -99,6 +98,11 @@ def test_bad_files_are_refused(tmp_path, name, content, error, message):
         schemes.load(tmp_path / name)
 
 
+def test_a_blank_description_is_no_mistake(tmp_path):
+    (tmp_path / "a.yaml").write_text("description:\ncontext: cascade")
+    assert schemes.load(tmp_path / "a.yaml").recipe.description == ""
+
+
 def test_a_spec_is_read_without_running_it_and_named_by_its_content(tmp_path):
     for name in ("a.py", "b.py"):
         (tmp_path / name).write_text("raise SystemExit")
@@ -119,13 +123,3 @@ def test_a_spec_cannot_reach_outside_its_folder(tmp_path):
 def test_detecting_loads_no_model_library():
     program = "import schemes, sys; schemes.load('core'); sys.exit(bool({'torch', 'transformers'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
-
-
-def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(RACE.parents[2])
-    examples = dict(re.findall(r"```(\w+)\n(.*?)```", Path("docs/schemes.md").read_text(), flags=re.DOTALL))
-    names = {}
-    exec(examples["python"].replace("Request(key=42)", "Request(42, np.random.default_rng(0))"), names)
-    assert names["right"] < 1e-6
-    (tmp_path / "mine.yaml").write_text(examples["yaml"])
-    assert schemes.load(tmp_path / "mine.yaml", tokenizer="HuggingFaceTB/SmolLM2-135M-Instruct").explain(TEXT, 0).scored

@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -87,3 +89,9 @@ def test_a_submissions_id_is_a_scheme(db):
         "multiplier": 2,
         "context.max_width": 3,
     }
+
+
+def test_a_terminal_without_unicode_gets_escapes(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    listing = subprocess.run([sys.executable, "-m", "harness.cli", "components"], capture_output=True, check=True)
+    assert rb"\u03a3" in listing.stdout
