@@ -11,6 +11,7 @@ from schemes.prf import NO_SEED, as_hashes, in_lane, uniform_at, whitened
 
 _BLOCK = 512  # Keys at a time, so that their running totals stay in the first-level cache.
 _RUN = 16  # A product of this many factors of at least 2^−53 cannot underflow.
+_EXPONENT_OF_A_HALF = 1022  # As a float64 stores it.
 
 
 @kernel
@@ -91,6 +92,17 @@ def _weighted_exponential_sums(addresses: Hashes, keys: Keys, weights: Floats) -
 
 
 @kernel
+def _level_sums(addresses: Hashes, keys: Keys, weights: Ints) -> Floats:
+    white, sums = whitened(keys), np.zeros(len(keys), dtype=np.int64)
+    for i in range(len(addresses)):
+        address, weight = addresses[i], np.int64(np.int32(weights[i]))  # Narrow products vectorise better.
+        for k in range(len(white)):
+            exponent = np.float64(1 - uniform_at(white[k], address)).view(np.uint64) >> np.uint64(52)
+            sums[k] += weight * np.int64(exponent)
+    return (_EXPONENT_OF_A_HALF * weights.sum() - sums).astype(np.float64)
+
+
+@kernel
 def _counts_below(addresses: Hashes, keys: Keys, threshold: float) -> Ints:
     white, counts = whitened(keys), np.zeros(len(keys), dtype=np.int64)
     for address in addresses:
@@ -128,6 +140,13 @@ def exponential_sums(addresses: Hashes, keys: Keys, weights: Floats | None = Non
 def excess_sums(addresses: Hashes, keys: Keys) -> Floats:
     """Σ max(−log(1 − U) − log 2, 0) over the addresses, for each key."""
     return _log_products(as_hashes(addresses), as_hashes(keys), 2.0)
+
+
+def level_sums(addresses: Hashes, keys: Keys, weights: Ints) -> Floats:
+    """Σ weight·⌊−log₂(1 − U)⌋ over the addresses, for each key. The weights are small whole numbers."""
+    if len(weights) != len(addresses):
+        raise ValueError("Each address needs one weight.")
+    return _level_sums(as_hashes(addresses), as_hashes(keys), np.ascontiguousarray(weights, dtype=np.int64))
 
 
 def counts_below(addresses: Hashes, keys: Keys, threshold: float) -> Ints:

@@ -70,6 +70,16 @@ def weighted_gamma_tail(weights: Floats, sums: Floats) -> Floats:
     return as_p_values(p_values)
 
 
+def level_tail(weights: Ints, sums: Floats) -> Floats:
+    """The exact tail of Σ weight·level, for small whole weights and levels that are l with probability 2^−(l+1)."""
+    counts = np.bincount(weights, minlength=2)
+    values = np.flatnonzero(counts[1:]) + 1
+    # The mass further out than this is under 10⁻¹⁷ of any tail that is asked for.
+    margin = 10 * math.sqrt(2 * values**2 @ counts[values]) + 80 * len(counts)
+    masses = _level_masses(values, counts[values], int(max(sums.max(initial=0), weights.sum()) + margin))
+    return as_p_values(masses[::-1].cumsum()[::-1][sums.astype(np.int64)])
+
+
 def cosine_tail(count: int, sums: Floats) -> Floats:
     """The tail of a sum of `count` cosines of uniform angles, each with the moment generating function I₀.
 
@@ -127,6 +137,35 @@ def _irwin_hall(count: int, points: Floats) -> tuple[Floats, Floats]:
             old, new = new, old
         below[k] = old[0]
     return below, density
+
+
+@kernel
+def _level_masses(weights: Ints, counts: Ints, length: int) -> Floats:
+    """The coefficients of G(z) = Π (2 − z^w)^−n, from z·G′ = Σ n·w·H_w, where 2·H_w = z^w·(G + H_w).
+
+    Every term is positive, so no digits are lost. A power of two is kept apart, as 2^−Σn would underflow.
+    """
+    ring = 1
+    while len(weights) and ring <= weights[-1]:
+        ring *= 2
+    recent, parts = np.zeros((ring, len(weights))), np.zeros(len(weights))  # G + H_w at the last few powers; H_w.
+    masses, mass, exponent = np.empty(length), 1.0, -counts.sum()
+    scale = 2.0 ** float(exponent)
+    for power in range(length):
+        if power:
+            mass = 0.0
+            for j in range(len(weights)):
+                parts[j] = recent[(power - weights[j]) & (ring - 1), j] / 2
+                mass += counts[j] * weights[j] * parts[j]
+            mass /= power
+        for j in range(len(weights)):
+            recent[power & (ring - 1), j] = mass + parts[j]
+        masses[power] = mass * scale
+        if mass > 2.0**64:
+            recent /= 2.0**64
+            exponent += 64
+            scale = 2.0 ** float(exponent)
+    return masses
 
 
 def _log_binomials(n: int) -> Floats:

@@ -26,6 +26,7 @@ class Evidence:
     seeds: Hashes
     addresses: Hashes
     trail: Trail
+    words: Words
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -50,7 +51,7 @@ class Addressing:
         self.context, self.words = context, Words(vocabulary, assets)
         self.unit_map = unit.map(self.words)
         context_map = self.unit_map if context.unit in (None, unit) else context.unit.map(self.words)
-        self._tables = Tables(self.unit_map, context_map, context.singles_out(self.words, context.unit or unit))
+        self._tables = Tables(self.unit_map, context_map, context.token_table(self.words, context.unit or unit))
         self._skips_repeats = skip_repeats and context.skips_repeats
 
     def claim(self, request: Request, units: Ints) -> Hashes | None:
@@ -81,4 +82,4 @@ class Addressing:
         trail.follow(text.tokens)
         seeds, addresses = self.context.locate(trail, np.arange(len(text)), self.unit_map.of(text.tokens))
         (positions,) = first_seen(addresses).nonzero()
-        return Evidence(text, positions, seeds[positions], addresses[positions], trail)
+        return Evidence(text, positions, seeds[positions], addresses[positions], trail, self.words)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from schemes import kernels, prf
-from schemes.arrays import Floats, Hashes, Keys
+from schemes.arrays import Floats, Hashes, Ints, Keys
 
 _NO_UNIT = -1
 
@@ -37,6 +37,10 @@ class Field(ABC):
         """Σ max(−log(1 − U) − log 2, 0), for each key."""
         return -np.log(np.minimum(2 - 2 * self.uniforms(addresses), 1)).sum(axis=0)
 
+    def level_sums(self, addresses: Hashes, weights: Ints) -> Floats:
+        """Σ weight·⌊−log₂(1 − U)⌋, for each key."""
+        return (weights[:, None] * levels(self.uniforms(addresses))).sum(axis=0)
+
 
 class KeyedField(Field):
     """The PRF itself. Its sums are fused, and build no table."""
@@ -53,6 +57,9 @@ class KeyedField(Field):
     def excess_sums(self, addresses: Hashes) -> Floats:
         return kernels.excess_sums(addresses, self.keys)
 
+    def level_sums(self, addresses: Hashes, weights: Ints) -> Floats:
+        return kernels.level_sums(addresses, self.keys, weights)
+
 
 class DerivedField(Field):
     """A field given by a formula from addresses to uniforms."""
@@ -62,6 +69,11 @@ class DerivedField(Field):
 
     def uniforms(self, addresses: Hashes) -> Floats:
         return self._formula(addresses)
+
+
+def levels(uniforms: Floats) -> Floats:
+    """⌊−log₂(1 − U)⌋, which is l with probability 2^−(l+1)."""
+    return -np.frexp(np.clip(1 - uniforms, 2.0**-53, 1 - 2.0**-53))[1].astype(np.float64)
 
 
 def channel(field: Field, index: int) -> Field:

@@ -15,6 +15,7 @@ import numpy as np
 
 from schemes import wordnet
 from schemes.arrays import Flags, Ints
+from schemes.components.thesaurus import Thesaurus
 from schemes.errors import BadInput
 from schemes.jit import inlined
 
@@ -38,6 +39,25 @@ class Words:
         """Words that are not common: 3 or more letters, or any number beyond ASCII. All else is filler."""
         words = (word.isalpha() and (len(word) >= 3 or not word.isascii()) for word in self.spellings)
         return _token_set(words) & ~self.common
+
+    @cached_property
+    def opening(self) -> Flags:
+        """Tokens that begin with white space or a capital, and so do not continue a word."""
+        return _token_set(text[:1].isspace() or text[:1].isupper() for text in self._vocabulary)
+
+    @cached_property
+    def letters(self) -> Flags:
+        return _token_set(spelling.isalpha() for spelling in self.spellings)
+
+    @cached_property
+    def thesaurus(self) -> Thesaurus:
+        words = (self.opening & self.letters)[:-1].nonzero()[0].tolist()
+        return Thesaurus({text[1:]: token for token in words if (text := self._vocabulary[token]).islower()})
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """In UTF-8 bytes. A part of a character counts as one, and so does an id beyond the vocabulary."""
+        return np.array([*(len(text.replace("\ufffd", "?").encode()) for text in self._vocabulary), 1])
 
     def senses(self, lexicon: str | None = None) -> list[int | str | None]:
         """Each token's first synset, if it is an ASCII word of 3 letters or more, or a word of the lexicon."""

@@ -1,8 +1,8 @@
 name: default
-description: The scheme that we recommend; for now concordmark-low, with its recommended multiplier.
+description: The scheme that we recommend; it is wordmark.
 unit: token
-context: {type: ladder, unit: {type: lexical, max_members: 8}, max_width: 4, threshold: 4, floor: 200}
-score: [prelude, {type: channels, count: 6}]
-transform: gumbel-race
-detector: excess
-multiplier: 1.3  # English text and code need 1.1; French and Chinese need this.
+context: {type: rare-suffix, span: 6, max_width: 3}
+score: [{type: prelude, nats: 3}, {type: channels, count: 32}, bands]
+transform: residual-race
+detector: word-levels
+multiplier: 1.2  # Prose needs up to 1.08, and code 1.15.

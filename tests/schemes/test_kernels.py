@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 import schemes
-from schemes import tails, vector_math
+from schemes import kernels, tails, vector_math
 from schemes.secret import Secret
 
 
@@ -17,6 +17,8 @@ def test_fused_sums_agree_with_the_table(count):
     assert schemes.exponential_sums(own, keys, weights) == pytest.approx(weights @ scores, rel=1e-11)
     assert schemes.excess_sums(own, keys) == pytest.approx(np.maximum(scores - np.log(2), 0).sum(axis=0), abs=1e-10)
     assert np.array_equal(schemes.counts_below(own, keys, 0.3), (table < 0.3).sum(axis=0))
+    whole = (9 * weights).astype(int)
+    assert np.array_equal(kernels.level_sums(own, keys, whole), whole @ np.floor(scores / np.log(2)))
 
 
 def test_log_and_exp_agree_with_numpy():
@@ -36,6 +38,24 @@ def test_exact_tails_agree_with_their_formulas(count):
     assert tails.excess_tail(count, sums)[usable] == pytest.approx(excess[usable], rel=1e-8, abs=0)
     gaps = np.linspace(0.001, min(0.999, 10 / count**0.5), 25)
     assert tails.smirnov_tail(count, gaps) == pytest.approx(special.smirnov(count, gaps), rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize("count", [1, 2, 40, 3000])
+def test_the_level_tail_of_equal_weights_is_the_negative_binomials(count):
+    totals = np.arange(0, count + 40 * count**0.5 + 200).astype(int)
+    exact = stats.nbinom.sf(totals - 1, count, 0.5)
+    assert tails.level_tail(np.full(count, 3), 3.0 * totals) == pytest.approx(exact, rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_level_tail_of_mixed_weights_is_their_convolution(seed):
+    weights, masses = np.random.default_rng(seed).integers(9, size=4**seed % 90), np.ones(1)
+    for weight in weights[weights > 0]:
+        one = np.zeros(2500)
+        one[::weight] = 0.5 ** np.arange(1, len(one[::weight]) + 1)
+        masses = np.convolve(masses, one)[:2500]
+    exact = masses[::-1].cumsum()[::-1][:1200]
+    assert tails.level_tail(weights, np.arange(len(exact), dtype=float)) == pytest.approx(exact, rel=1e-8, abs=1e-290)
 
 
 def test_the_saddle_point_is_close_to_the_exact_tail_and_not_below_it():
@@ -61,6 +81,7 @@ def test_the_green_list_example():
         lambda x: tails.normal_tail(45 * x),
         lambda x: tails.smirnov_tail(1000, 0.001 + 0.7 * x),
         lambda x: tails.weighted_gamma_tail(np.linspace(0.1, 1, 100), 56 + 1200 * x),
+        lambda x: tails.level_tail(np.ones(100, dtype=int), 100 + np.round(2000 * x)),
         lambda x: tails.best_of(6, 10 ** (-1 - 304 * x)),
     ],
 )

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from schemes import prf
-from schemes.arrays import Flags, Hashes, Ints
+from schemes.arrays import Hashes, Ints
 from schemes.components.base import Component
 from schemes.components.registry import named
 from schemes.components.units import Unit, UnitMap
@@ -23,7 +24,7 @@ class Tables(NamedTuple):
 
     scheme_map: UnitMap
     context_map: UnitMap
-    singled_out: Flags
+    token_table: NDArray[Any]
 
 
 class Trail:
@@ -31,7 +32,7 @@ class Trail:
 
     def __init__(self, context: "Context", tables: Tables, capacity: int) -> None:
         self.context = context
-        self.scheme_map, self.context_map, self.singled_out = tables
+        self.scheme_map, self.context_map, self.token_table = tables
         self.seeded = 0
         self._clear(capacity)
 
@@ -70,8 +71,8 @@ class Context(Component):
         """The most hashes that `fill` adds to the trail's tally at one position."""
         return 0
 
-    def singles_out(self, words: Words, unit: Unit) -> Flags:
-        """A set of tokens that it treats apart, to be found in `trail.singled_out`."""
+    def token_table(self, words: Words, unit: Unit) -> NDArray[Any]:
+        """What it needs to know of each token, such as a set that it treats apart. The trail keeps it."""
         return np.zeros(1, dtype=np.bool_)
 
     @abstractmethod

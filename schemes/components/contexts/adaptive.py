@@ -12,11 +12,11 @@ class Adaptive(Context):
     name = "adaptive"
     number = 5
 
-    def singles_out(self, words: Words, unit: Unit) -> Flags:
+    def token_table(self, words: Words, unit: Unit) -> Flags:
         return words.common
 
     def fill(self, trail: Trail, start: int, stop: int) -> None:
-        _fill(trail.units, trail.singled_out, start, stop, trail.seeds)
+        _fill(trail.units, trail.token_table, start, stop, trail.seeds)
 
 
 @kernel

@@ -24,11 +24,11 @@ class Anchored(Context):
     def leaves(self) -> Kind:
         return SWEPT
 
-    def singles_out(self, words: Words, unit: Unit) -> Flags:
+    def token_table(self, words: Words, unit: Unit) -> Flags:
         return unit.eligible(words)
 
     def fill(self, trail: Trail, start: int, stop: int) -> None:
-        _fill(trail.units, trail.singled_out, self.reach, start, stop, trail.seeds, trail.notes[0])
+        _fill(trail.units, trail.token_table, self.reach, start, stop, trail.seeds, trail.notes[0])
 
     def lane(self, trail: Trail, position: int) -> int:
         return trail.notes.item(0, position)

@@ -32,7 +32,7 @@ class GlobalLocal(Context):
     def skips_repeats(self) -> bool:
         return False
 
-    def singles_out(self, words: Words, unit: Unit) -> Flags:
+    def token_table(self, words: Words, unit: Unit) -> Flags:
         return unit.eligible(words)
 
     def fill(self, trail: Trail, start: int, stop: int) -> None:
@@ -42,7 +42,7 @@ class GlobalLocal(Context):
         return np.where(self.is_global(trail, positions, units), EMPTY_SEED, trail.seeds[positions])
 
     def is_global(self, trail: Trail, positions: Ints, units: Ints) -> Flags:
-        return among(units, trail.singled_out)
+        return among(units, trail.token_table)
 
 
 class GlobalFirstUse(GlobalLocal):

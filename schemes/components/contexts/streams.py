@@ -17,11 +17,11 @@ class Streams(Context):
 
     notes_per_position = 2
 
-    def singles_out(self, words: Words, unit: Unit) -> Flags:
+    def token_table(self, words: Words, unit: Unit) -> Flags:
         return words.content
 
     def fill(self, trail: Trail, start: int, stop: int) -> None:
-        _fill(trail.units, trail.singled_out, start, stop, trail.seeds, trail.notes[0], trail.notes[1])
+        _fill(trail.units, trail.token_table, start, stop, trail.seeds, trail.notes[0], trail.notes[1])
 
 
 class LastImportant(Streams):
@@ -35,7 +35,7 @@ class LastImportant(Streams):
         return {OWN_SEEDS, CONTENT_STREAM}
 
     def seeds(self, trail: Trail, positions: Ints, units: Ints) -> Hashes:
-        return np.where(among(units, trail.singled_out), trail.seeds[positions], NO_SEED)
+        return np.where(among(units, trail.token_table), trail.seeds[positions], NO_SEED)
 
 
 class Interleaved(Streams):
@@ -49,7 +49,7 @@ class Interleaved(Streams):
         return {OWN_SEEDS, TWO_STREAMS}
 
     def seeds(self, trail: Trail, positions: Ints, units: Ints) -> Hashes:
-        return np.where(among(units, trail.singled_out), trail.seeds[positions], trail.notes[1][positions])
+        return np.where(among(units, trail.token_table), trail.seeds[positions], trail.notes[1][positions])
 
 
 @kernel

@@ -48,6 +48,21 @@ def stream(before, content):
     return last(1 if content else 2, [unit for unit in before if (unit in CONTENT) == content])
 
 
+def rare_suffix(before, unit, span=6):
+    def size(token):
+        own = len(world.VOCABULARY[token])
+        return span if token in CONTENT and own >= 5 else min(own, span - 1)
+
+    used = set()
+    for end, own in enumerate([*before, unit]):
+        suffixes = [last(width, before[:end]) for width in range(min(3, end) + 1)]
+        fitting = (
+            suffix for suffix in suffixes if sum(map(size, (*suffix, own))) >= span and (suffix, own) not in used
+        )
+        used.add((seed := next(fitting, suffixes[-1]), own))
+    return seed
+
+
 SEEDS = [
     ({"type": "fixed", "width": 0}, lambda before, unit: ()),
     ({"type": "fixed", "width": 3}, lambda before, unit: last(3, before)),
@@ -60,6 +75,8 @@ SEEDS = [
     ("tally", lambda before, unit: (before[-1], before[:-1].count(before[-1])) if before else None),
     ("ladder", lambda before, unit: ladder(before)),
     ({"type": "ladder", "threshold": 2, "floor": 3}, lambda before, unit: ladder(before, threshold=2, floor=3)),
+    ("rare-suffix", rare_suffix),
+    ({"type": "rare-suffix", "span": 8}, lambda before, unit: rare_suffix(before, unit, span=8)),
     ("last-important", lambda before, unit: stream(before, True) if unit in CONTENT else None),
     ("interleaved", lambda before, unit: stream(before, unit in CONTENT)),
 ]
@@ -74,7 +91,7 @@ def addressing(context, unit="token", **options):
 
 
 def repetitive(length, seed):
-    return np.random.default_rng(seed).choice(world.tokens_of("the of zq , car auto dog"), length)
+    return np.random.default_rng(seed).choice(world.tokens_of("the of zq , car auto dog river"), length)
 
 
 @pytest.mark.parametrize("unit", ["token", "lexical"])

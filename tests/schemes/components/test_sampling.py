@@ -37,6 +37,11 @@ def tail_indicator(before, candidates, probs, rng):
     return race(np.where(uniforms(before, candidates) >= b, b + v / bins, b * v), probs)
 
 
+def bands(before, candidates, probs, rng):
+    floor = 2 ** -(np.floor(-np.log2(1 - uniforms(before, candidates))) + 1)
+    return race(1 - floor - floor * rng.random(len(probs)), probs)
+
+
 def private_sampling(before, candidates, probs, rng):
     return draw(rng, probs) if rng.random() < 0.2 else race(uniforms(before, candidates), probs)
 
@@ -82,6 +87,7 @@ FORMULAS = [
     ({"score": {"type": "copula", "rho": 0.8}}, copula),
     ({"score": {"type": "copula", "rho": 0.8, "filter": True}}, filtered_copula),
     ({"score": "tail-indicator"}, tail_indicator),
+    ({"score": "bands"}, bands),
     ({"score": "private-sampling"}, private_sampling),
     ({"transform": "band-race"}, band_race),
     ({"transform": "pool-race"}, pool_race),
