@@ -1,6 +1,7 @@
 """`automark ablate`: swap one component at a time, and show what each swap changes."""
 
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 import typer
@@ -49,7 +50,8 @@ def ablate(
 
 def _table(study: dict[str, Any], kind: str) -> Table:
     names = list(study["variants"][0]["means"][kind])
-    title = f"{inert(study['name'])}: {_KINDS[kind]}" + (f", p ×{study['multiplier']:g}" if kind == "rate" else "")
+    title = inert(f"{study['name']}, against {study['reference']}: {_KINDS[kind]}")
+    title += f", p ×{study['multiplier']:g}" if kind == "rate" else ""
     table = Table("Scheme", title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     table.collapse_padding, table.columns[0].overflow = True, "fold"
     for name in names:
@@ -57,6 +59,9 @@ def _table(study: dict[str, Any], kind: str) -> Table:
     for row in [*study["variants"], *study["comparisons"]]:
         label = row["name"] if "means" in row else f"{row['name']} − {row['against']}"
         table.add_row(Text(inert(label, one_line=True)), *(_cell(row, kind, name) for name in names))
+    if kind == "quality":
+        unmarked = study["variants"][0]["measured"]["unwatermarked"]
+        table.add_row("no watermark", *(f"{fmean(unmarked[name]):.1f}" for name in names))
     for row in study["variants"] if kind == "rate" else ():
         for attack, fidelity in row["measured"]["attacks"].items():
             if fidelity["failed"]:

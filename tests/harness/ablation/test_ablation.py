@@ -1,6 +1,7 @@
 """A tiny ablation on the real model, interrupted and resumed."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -82,7 +83,7 @@ def test_an_interrupted_ablation_resumes_and_shares_replies(tmp_path, monkeypatc
     assert [row["name"] for row in study["comparisons"]] == ["aar", "lexical units"]
 
     assert json.loads(automark("ablate", config, "--db", db, "--json")) == whole
-    assert "doubled (lexical)" in automark("ablate", config, "--db", db)
+    assert {"doubled (lexical)", "no watermark"} <= set(re.split(r"\s{2,}", automark("ablate", config, "--db", db)))
 
 
 def test_a_sampler_is_the_same_whatever_its_detector_or_spelling():
