@@ -5,22 +5,18 @@ Times are processor time. Needs VLLM_PYTHON.
 """
 
 import json
-import os
 import subprocess
-import sys
 import tempfile
-import textwrap
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.commands import automark, passages, write_texts
 from benchmarks.peer import vllm_python
-from evaluator.corpora import read_texts
 from evaluator.models import locate
 from evaluator.protocol import SMALL_MODEL
 
-TEXTS, CHARACTERS, KEY = 10_000, 1_100, 42
+TEXTS, KEY = 10_000, 42
 _PEER = f"""
 import json, sys, time, tokenizers, torch
 from vllm.v1.watermarking.gumbel import GumbelWatermarkDetector
@@ -31,30 +27,18 @@ texts = (json.loads(line)["text"] for line in open(sys.argv[2]))
 p_values = [detector.detect(tokenizer.encode(text, add_special_tokens=False).ids).p_value for text in texts]
 print(json.dumps([time.process_time() - began, p_values]))
 """
-# A child's peak memory starts at its parent's, so the command reports its own.
-_OURS = """
-import atexit, sys
-atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], file=sys.stderr))
-from harness.cli import main
-main()
-"""
 
 
 def ours(folder: Path, texts: list[str]) -> tuple[float, float, list[dict]]:
     """Seconds, peak megabytes and the findings."""
-    (folder / "texts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-    arguments = ["detect", "--key-file", folder / "key", "--scheme", "vllm-gumbel", "--json", folder / "texts.jsonl"]
-    began = os.times()
-    done = subprocess.run([sys.executable, "-c", _OURS, *arguments], capture_output=True, check=True)
-    seconds = sum(os.times()[2:4]) - sum(began[2:4])
-    return seconds, int(done.stderr.split()[-1]) / 1024, json.loads(done.stdout)["texts"]
+    write_texts(folder / "texts.jsonl", texts)
+    used = automark("detect", "--key-file", folder / "key", "--scheme", "vllm-gumbel", "--json", folder / "texts.jsonl")
+    return used.processor_seconds, used.megabytes, json.loads(used.output)["texts"]
 
 
 def main() -> None:
     command = [vllm_python(), "-c", _PEER, locate(SMALL_MODEL).path / "tokenizer.json"]
-    texts = list(
-        islice((text for speech in read_texts("sotu") for text in textwrap.wrap(speech.text, CHARACTERS)), TEXTS)
-    )
+    texts = passages(TEXTS)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "key").write_text(str(KEY))
