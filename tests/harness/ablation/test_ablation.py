@@ -95,8 +95,9 @@ def test_a_sampler_is_the_same_whatever_its_detector_or_spelling():
 
 @pytest.mark.parametrize("config", ["shipped", "studies: {all: {}}"])
 def test_the_shipped_and_the_default_ablation_cover_every_component(config, tmp_path):
-    path = Path(__file__).parents[3] / "configs/ablation.yaml" if config == "shipped" else written(tmp_path, config)
-    variants = [variant for study in read_ablation(path)[1] for variant in study.variants]
+    shipped = [Path(__file__).parents[3] / "configs" / name for name in ("ablation.yaml", "wordmark.yaml")]
+    paths = shipped if config == "shipped" else [written(tmp_path, config)]
+    variants = [variant for path in paths for study in read_ablation(path)[1] for variant in study.variants]
     covered = {name for variant in variants for name in variant.components(None)}
     assert covered | {"lexical"} == {name for parts in catalogue().values() for name in parts}
 
