@@ -97,7 +97,7 @@ class _ReservedLayer(DynamicLayer):
 
     def __init__(self, layer: Any, room: int) -> None:
         super().__init__()
-        self.dtype, self.device, self.is_initialized = layer.dtype, layer.device, True
+        self.dtype, self.device, self.is_initialized = layer.keys.dtype, layer.keys.device, True
         self._buffers = [
             states.new_empty((*states.shape[:2], states.shape[2] + room, states.shape[3]))
             for states in (layer.keys, layer.values)
