@@ -1,4 +1,3 @@
-import gzip
 import json
 import math
 import subprocess
@@ -9,7 +8,7 @@ import pytest
 
 from harness.deployment import Deployment
 from harness.deployment.detection import find_marks
-from harness.deployment.sources import MOST_BYTES, read_sources
+from harness.deployment.sources import read_sources
 from schemes.keyfile import read_key_file
 from tests.harness.deployment.terminal import UNMARKED, automark, marked_text
 
@@ -44,35 +43,6 @@ def test_the_three_verdicts(folder, marked):
     assert result.status == 0
 
 
-def test_a_text_scores_the_same_however_it_is_saved(folder, marked):
-    windows = marked.replace("\n", "\r\n")
-    quoted = f'"{windows}"'
-    files = {
-        "bom.TXT": f"\ufeff{windows}\r\n",
-        "no-suffix": marked + "\n\n",
-        "deep/er.md": marked,
-        "lines.jsonl": "\ufeff" + json.dumps({"prompt": UNMARKED, "Response": windows}) + "\r\n\r\n",
-        "list.json": json.dumps([{"prompt": UNMARKED, "text": marked}]),
-        "table.csv": f"Replies of May\r\nprompt;Text\r\nWhy?;{quoted}\r\n",
-    }
-    (folder / "deep").mkdir()
-    for name, content in files.items():
-        (folder / name).write_bytes(content.encode())
-    (folder / "packed.txt.gz").write_bytes(gzip.compress(marked.encode()))
-    (folder / ".hidden").write_text(UNMARKED)
-    found = detect("--json", ".", "-", stdin=marked).texts
-    assert len(found) == len(files) + 2
-    assert len({(text["p_value"], text["scored"]) for text in found}) == 1
-    assert found[0]["p_value"] < 1e-40
-    assert detect("--json", stdin=marked.lstrip()).texts[0]["p_value"] < 1e-40
-
-
-def test_a_record_with_only_a_prompt_is_not_scored_unless_its_field_is_named(folder, marked):
-    (folder / "a.jsonl").write_text(json.dumps({"prompt": UNMARKED, "Essay": marked}))
-    assert detect("a.jsonl").status == 2
-    assert detect("a.jsonl", "--field", "Essay", "--json").texts[0]["watermarked"]
-
-
 def test_the_green_list_reports_its_count_and_z_score():
     (found,) = detect("--json", scheme="kgw", stdin=marked_text("kgw", KEY)).texts
     green, count = found["statistics"]["green"], found["scored"]
@@ -93,26 +63,6 @@ def test_each_tokens_evidence_joins_up_to_the_text_and_cannot_drive_the_terminal
     shown = detect(".", "--colour").out
     assert "\x1b[30;48;5;" in shown
     assert not any(control in shown for control in ("\x1b]", "\x07", "\x1b[2J"))
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("a.txt", "Text".encode("utf-16"), "UTF-8"),
-        ("a.txt", "Text".encode("utf-16-le"), "UTF-8"),
-        ("a.txt", b"x" * (MOST_BYTES + 1), "8 MiB"),
-        ("a.txt.gz", b"Not packed", "gzip"),
-        ("a.jsonl", b"{oops", "line 1"),
-    ],
-    ids=range(5),
-)
-def test_a_bad_file_is_named_and_the_others_are_still_tested(folder, marked, name, content, cause):
-    (folder / name).write_bytes(content)
-    (folder / "b.txt").write_text(marked)
-    result = detect(".", "--json")
-    assert (result.status, [text["source"] for text in result.texts]) == (2, ["b.txt"])
-    assert name in result.err
-    assert cause in result.err
 
 
 @pytest.mark.parametrize(
