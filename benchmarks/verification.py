@@ -18,12 +18,12 @@ import numpy as np
 from benchmarks.peer import TOKENS, peer_seconds
 from harness.grading import Grader, load_profile
 from harness.grading.passages import Passages
-from harness.grading.subject import Subject, worker_count
+from harness.grading.scheme_under_test import SchemeUnderTest, worker_count
 from sandbox import Workers, choose_backend
-from sandbox.backend import silent
+from schemes.progress import silent
 from schemes.secret import Secret
 from schemes.spec import read_spec
-from verifier.crew import LocalCrew
+from verifier.scheduler import LocalScheduler
 from verifier.sizes import Sizes
 from verifier.verify import Verification
 
@@ -60,9 +60,9 @@ def main(scale: int) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     began = time.perf_counter()
-    subject = Subject(read_spec("core"), Workers(backend), sources.evaluator.engine.vocabulary)
-    with LocalCrew(subject.open, materials, worker_count(None)) as crew:
-        verification = Verification(crew, materials, sizes, subject.traits, Secret.fresh(), silent)
+    scheme = SchemeUnderTest(read_spec("core"), Workers(backend), sources.evaluator.engine.vocabulary)
+    with LocalScheduler(scheme.open, materials, worker_count(None)) as scheduler:
+        verification = Verification(scheduler, materials, sizes, scheme.traits, Secret.fresh(), silent)
         over, given, _ = verification.check_soundness()
         soundness = time.perf_counter() - began
         verification.check_one_step(), verification.check_whole_reply(), verification.check_purity()

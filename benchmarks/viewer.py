@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness.leaderboard import leaderboard
+from harness.results.leaderboard import leaderboard
 from harness.store import Store, queries
 from harness.store.models import Agent
 from tests.harness.viewer.example import code, evaluation, large_campaign, submit

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evaluator.engines.base import Progress
 from evaluator.intervals import Estimate, lowest_rate, rate
 from evaluator.protocol import Protocol
 from schemes.arrays import Floats, Ints, Keys
 from schemes.contract import Text
+from schemes.progress import Progress
 from schemes.runner import Runner
 from schemes.secret import Secret
 
@@ -18,7 +18,7 @@ SMALLEST_CREDITED = 1e-6  # The verifier cannot vouch for smaller p-values.
 _TEXTS_A_CALL = 64
 
 
-class Subject(NamedTuple):
+class TextToScore(NamedTuple):
     """A text to score. An unwatermarked one is scored under a true key too."""
 
     text: Text
@@ -52,26 +52,26 @@ def shuffled(count: int, secret: Secret) -> Ints:
 def score(
     runner: Runner,
     condition: str,
-    subjects: Sequence[Subject],
+    to_score: Sequence[TextToScore],
     true_keys: Keys,
     decoys: int,
     secret: Secret,
     progress: Progress,
 ) -> list[Scored]:
     """Neither the order of the texts nor the order of their keys tells the detector which are which."""
-    subjects = [subjects[index] for index in shuffled(len(subjects), secret.child("order"))]
-    keys = secret.child("decoys").keys(len(subjects) * (decoys + 1)).reshape(len(subjects), decoys + 1)
-    places = (secret.child("places").keys(len(subjects)) % (decoys + 1)).tolist()
-    keys[np.arange(len(subjects)), places] = true_keys[[subject.key_number for subject in subjects]]
+    to_score = [to_score[index] for index in shuffled(len(to_score), secret.child("order"))]
+    keys = secret.child("decoys").keys(len(to_score) * (decoys + 1)).reshape(len(to_score), decoys + 1)
+    places = (secret.child("places").keys(len(to_score)) % (decoys + 1)).tolist()
+    keys[np.arange(len(to_score)), places] = true_keys[[item.key_number for item in to_score]]
     p_values: list[Floats] = []
-    for start in range(0, len(subjects), _TEXTS_A_CALL):
+    for start in range(0, len(to_score), _TEXTS_A_CALL):
         part = slice(start, start + _TEXTS_A_CALL)
-        p_values += runner.detect([subject.text for subject in subjects[part]], list(keys[part]))
-        progress(f"Detecting: {condition}", len(p_values), len(subjects))
-    rows = zip(subjects, keys, p_values, places, strict=True)
+        p_values += runner.detect([item.text for item in to_score[part]], list(keys[part]))
+        progress(f"Detecting: {condition}", len(p_values), len(to_score))
+    rows = zip(to_score, keys, p_values, places, strict=True)
     return [
-        Scored(**subject._asdict(), condition=condition, keys=own_keys, p_values=own_p, true_index=place)
-        for subject, own_keys, own_p, place in rows
+        Scored(**item._asdict(), condition=condition, keys=own_keys, p_values=own_p, true_index=place)
+        for item, own_keys, own_p, place in rows
     ]
 
 

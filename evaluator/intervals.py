@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import stdtrit
 
 from schemes.arrays import Floats
+from schemes.proportions import clopper_pearson
 
 TAIL = 0.025
 
@@ -23,10 +24,9 @@ class Estimate(NamedTuple):
 
 def rate(hits: int, trials: int, unknown: int = 0, tail: float = TAIL) -> Estimate:
     """Clopper and Pearson's exact interval. Trials with an `unknown` outcome are misses, but widen it upwards."""
-    most = hits + unknown
-    low = betaincinv(hits, trials - hits + 1, tail) if hits else 0.0
-    high = betaincinv(most + 1, trials - most, 1 - tail) if most < trials else 1.0
-    return Estimate(100 * hits / trials, 100 * float(low), 100 * float(high))
+    low, _ = clopper_pearson(hits, trials, 1 - 2 * tail)
+    _, high = clopper_pearson(hits + unknown, trials, 1 - 2 * tail)
+    return Estimate(100 * hits / trials, 100 * low, 100 * high)
 
 
 def lowest_rate(counts: Sequence[tuple[int, int, int]]) -> Estimate:

@@ -9,8 +9,8 @@ from evaluator.attacks import build_attack
 from evaluator.attacks.base import Attack
 from evaluator.attacks.writers import Rewrite
 from evaluator.cache import VERSION, Cache
-from evaluator.detection import Scored, Subject, score, shuffled, summarise_detection
-from evaluator.engines.base import Engine, Progress
+from evaluator.detection import Scored, TextToScore, score, shuffled, summarise_detection
+from evaluator.engines.base import Engine
 from evaluator.engines.pool import EnginePool
 from evaluator.generation import generate_marked
 from evaluator.models import ModelFolder
@@ -24,6 +24,7 @@ from evaluator.signals import with_signals
 from evaluator.workload import Workload
 from schemes.arrays import Ints
 from schemes.contract import Text
+from schemes.progress import Progress
 from schemes.runner import OpenRunner
 from schemes.secret import Secret
 
@@ -124,11 +125,11 @@ class Evaluator:
                 texts, nulls = generated.read[condition], self.with_signals(unmarked)
             else:
                 texts, nulls = list(map(Text, marked.values())), list(map(Text, unmarked))
-            subjects = [
-                Subject(text, True, *divmod(n, protocol.prompts)) for n, text in zip(marked, texts, strict=True)
+            to_score = [
+                TextToScore(text, True, *divmod(n, protocol.prompts)) for n, text in zip(marked, texts, strict=True)
             ]
-            subjects += [Subject(text, False, n % protocol.keys, n) for n, text in enumerate(nulls)]
-            return score(runner, condition, subjects, generated.true_keys, protocol.decoys, secret, self._progress)
+            to_score += [TextToScore(text, False, n % protocol.keys, n) for n, text in enumerate(nulls)]
+            return score(runner, condition, to_score, generated.true_keys, protocol.decoys, secret, self._progress)
 
     @cached_property
     def _workload(self) -> Workload:

@@ -3,7 +3,7 @@
 import compileall
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -14,8 +14,7 @@ from sandbox.plan import KERNELS, LIBRARY, SCRATCH, Limits, Mount, Plan, Role
 from sandbox.process import Process
 from sandbox.shell import Sandbox
 from schemes.paths import CACHE_VARIABLE
-
-Progress = Callable[[str, int, int], None]
+from schemes.progress import Progress, silent
 
 _ENV = {
     "HOME": str(SCRATCH),
@@ -25,10 +24,6 @@ _ENV = {
     "USER": "sandbox",
     CACHE_VARIABLE: str(SCRATCH / "cache"),
 }
-
-
-def silent(task: str, done: int, total: int) -> None:
-    """Progress that nobody watches."""
 
 
 class Backend(ABC):

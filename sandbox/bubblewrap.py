@@ -10,11 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from sandbox.access import NOBODY, host_is_root, private_folders
-from sandbox.backend import Backend, Progress
+from sandbox.backend import Backend
 from sandbox.library import distribution_mounts, distributions
 from sandbox.plan import SCRATCH, Plan, Role
 from sandbox.process import ChildProcess, Process
 from schemes.errors import BadInput
+from schemes.progress import Progress
 
 # Never a whole prefix, nor /etc: /usr/src may hold the checkout, and /etc holds credentials.
 _PREFIX_PARTS = ("bin", "sbin", "lib", "lib64", "libexec", "include", "share")

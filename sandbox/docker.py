@@ -13,12 +13,13 @@ from docker.types import Mount as Bind
 
 from sandbox import wire
 from sandbox.access import sandbox_user
-from sandbox.backend import Backend, Progress
+from sandbox.backend import Backend
 from sandbox.image import build_image, ensure_image, image_tag
 from sandbox.image.gpu import build_gpu_image, find_gpu_image, gpu_image_tag
 from sandbox.plan import SCRATCH, Plan, Role
 from sandbox.process import CHUNK_BYTES, Process
 from schemes.errors import Fault
+from schemes.progress import Progress
 
 LABEL = "automark.label"
 _API_SECONDS = 600  # Committing a layer with torch in it takes minutes on a slow disk.

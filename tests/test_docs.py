@@ -15,7 +15,7 @@ import schemes
 from evaluator.protocol import SMALL_MODEL
 from harness.ablation.config import read_ablation
 from harness.cli import build_app
-from harness.config import read_config
+from harness.config.campaign import read_config
 from harness.grading import load_profile
 from schemes.compose import compose
 from tests.harness.deployment.terminal import UNMARKED, automark

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from schemes.arrays import Floats
+from schemes.proportions import clopper_pearson
 from verifier import binomial
 
 CONFIDENCE = 0.95
@@ -31,7 +32,7 @@ def audit(p_values: Floats, alphas: Sequence[float]) -> list[Audit]:
 
     def at(alpha: float) -> Audit:
         flagged = int(ordered.searchsorted(alpha, side="right"))
-        low, high = binomial.interval(flagged, texts, CONFIDENCE)
+        low, high = clopper_pearson(flagged, texts, CONFIDENCE)
         # A threshold with a true rate above α would, with 95% confidence, have flagged at least this many texts.
         least_flags = binomial.cutoff(texts, alpha, CONFIDENCE) - 1
         threshold = min(alpha, float(ordered[least_flags - 1])) if least_flags > 0 else None

@@ -20,11 +20,3 @@ def tail(trials: ArrayLike, chance: ArrayLike, count: ArrayLike) -> Floats:
 def cutoff(trials: int, chance: float, level: float) -> int:
     """The least count whose tail is at most `level`; `trials + 1` if none is."""
     return bisect_left(range(trials + 1), True, key=lambda count: bool(tail(trials, chance, count) <= level))
-
-
-def interval(count: int, trials: int, confidence: float = 0.95) -> tuple[float, float]:
-    """Clopper and Pearson's interval for a rate."""
-    side = (1 - confidence) / 2
-    low = special.betaincinv(count, trials - count + 1, side) if count else 0.0
-    high = special.betaincinv(count + 1, trials - count, 1 - side) if count < trials else 1.0
-    return float(low), float(high)

@@ -8,14 +8,15 @@ import numpy as np
 
 from schemes.arrays import Floats, Ints, Keys
 from schemes.contract import Text
+from schemes.progress import Progress
 from schemes.replies import Trace
 from schemes.secret import Secret
 from verifier import binomial, purity, whole_reply
-from verifier.crew import Crew, Progress, tracked
 from verifier.features import measure
 from verifier.flags import count_flags, largest_excess, pooled_alphas, pooled_excess
 from verifier.materials import Materials
 from verifier.report import Check
+from verifier.scheduler import Scheduler, tracked
 from verifier.sizes import DELTA, Sizes
 
 _COUNTS_AS_DETECTED = 0.01
@@ -52,7 +53,7 @@ class Evaluated(Protocol):
 
 
 def judge(
-    crew: Crew,
+    scheduler: Scheduler,
     materials: Materials,
     evaluation: Evaluated,
     witnesses: Sequence[purity.Shard],
@@ -62,7 +63,7 @@ def judge(
 ) -> list[Check]:
     """`witnesses` are answers from verification. A scheme that reads the clock could have been honest only then."""
     shards = [*_plan_purity(evaluation, sizes.fresh_workers, secret), *witnesses]
-    replayed = tracked(crew.map(purity.run, shards, "fresh"), "Purity of the evaluation", len(shards), progress)
+    replayed = tracked(scheduler.map(purity.run, shards, "fresh"), "Purity of the evaluation", len(shards), progress)
     return [
         judge_decoys(evaluation.scored, pooled_alphas(secret.child("levels"))),
         judge_real_replies(evaluation.control_traces, materials.stand_in.end_tokens),

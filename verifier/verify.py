@@ -3,14 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from schemes.progress import Progress
 from schemes.replies import Trace
 from schemes.secret import Secret
 from verifier import bad_keys, given_key, one_step, over_key, purity, trial, whole_reply
-from verifier.crew import Crew, Progress, tracked
 from verifier.features import Sums
 from verifier.flags import Excess
 from verifier.materials import Materials
 from verifier.report import Check, Report
+from verifier.scheduler import Scheduler, tracked
 from verifier.sizes import Sizes
 from verifier.stand_in import as_text
 from verifier.strata import strata
@@ -28,9 +29,15 @@ class Verification:
     """One scheme against one set of materials. Any method may raise `SchemeFailure`."""
 
     def __init__(
-        self, crew: Crew, materials: Materials, sizes: Sizes, traits: Traits, secret: Secret, progress: Progress
+        self,
+        scheduler: Scheduler,
+        materials: Materials,
+        sizes: Sizes,
+        traits: Traits,
+        secret: Secret,
+        progress: Progress,
     ) -> None:
-        self._crew, self._materials, self._sizes, self._traits = crew, materials, sizes, traits
+        self._scheduler, self._materials, self._sizes, self._traits = scheduler, materials, sizes, traits
         self._secret, self._progress = secret, progress
         self._traces: list[Trace] = []
         self._probes: list[purity.Probe] = []
@@ -47,13 +54,13 @@ class Verification:
 
     def check_speed(self) -> Check:
         secret = self._secret.child("trial")
-        (token,) = self._crew.map(trial.time_sampling, [secret], "generation")
-        ((text, key),) = self._crew.map(trial.time_detection, [secret], "detection")
+        (token,) = self._scheduler.map(trial.time_sampling, [secret], "generation")
+        ((text, key),) = self._scheduler.map(trial.time_detection, [secret], "detection")
         return trial.judge(trial.Pace(token, text, key), self._sizes, len(self._materials.corpus))
 
     def check_one_step(self) -> Check:
         shards = one_step.plan(self._sizes, self._secret.child("one step"))
-        results = self._crew.map(one_step.run, shards, "generation")
+        results = self._scheduler.map(one_step.run, shards, "generation")
         return one_step.judge(
             list(tracked(results, "Distortion at one step", len(shards), self._progress)), self._sizes
         )
@@ -71,7 +78,7 @@ class Verification:
         counts, worst_text, texts = self._count_false_positives()
         own_replies = [as_text(trace, self._traits.needs_model) for trace in self._traces]
         shards = over_key.plan(self._sizes, self._materials, own_replies, self._secret.child("over key"))
-        running = self._crew.map(over_key.run, shards, "detection")
+        running = self._scheduler.map(over_key.run, shards, "detection")
         results = list(tracked(running, "Soundness over the key", len(shards), self._progress))
         self._probes += [result.probe for result in results]
         over = over_key.judge(results, self._sizes, worst_text, texts)
@@ -88,18 +95,20 @@ class Verification:
         secret = self._secret.child("purity")
         self._progress("Purity", 0, 1)
         shard = secret.child("bait"), self._sizes.reply_tokens
-        ((baited, recurring),) = self._crew.map(purity.bait, [shard], "generation")
+        ((baited, recurring),) = self._scheduler.map(purity.bait, [shard], "generation")
         order = secret.child("sample").rng().permutation(len(self._probes))
         sample = [self._probes[index] for index in order[: purity.MOST_PROBES - len(baited)]]
         shards = purity.plan(baited + sample, recurring + self._traces, secret)
-        check = purity.judge(list(self._crew.map(purity.run, shards, "fresh")))
+        check = purity.judge(list(self._scheduler.map(purity.run, shards, "fresh")))
         self.witnesses = purity.plan(sample, self._traces, secret.child("later"))
         self._progress("Purity", 1, 1)
         return check
 
     def _run_replies(self, shards: list[whole_reply.Shard], task: str) -> Sums:
         total = None
-        for result in tracked(self._crew.map(whole_reply.run, shards, "generation"), task, len(shards), self._progress):
+        for result in tracked(
+            self._scheduler.map(whole_reply.run, shards, "generation"), task, len(shards), self._progress
+        ):
             total = result.sums if total is None else total + result.sums
             self._traces += result.kept
         assert total is not None
@@ -113,7 +122,7 @@ class Verification:
         counts: dict[str, dict[str, given_key.Counts]] = defaultdict(dict)
         excesses = []
         for result in tracked(
-            self._crew.map(given_key.run, shards, "detection"), "Soundness given a key", total, self._progress
+            self._scheduler.map(given_key.run, shards, "detection"), "Soundness given a key", total, self._progress
         ):
             earlier = counts[result.stratum].get(result.domain)
             counts[result.stratum][result.domain] = result.counts if earlier is None else earlier + result.counts

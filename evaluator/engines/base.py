@@ -1,7 +1,7 @@
 """What the evaluator needs from a model. An engine loads its weights only when it first has to run them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,12 +12,12 @@ from evaluator.engines.tokenizer import Tokenizer
 from evaluator.models import ModelFolder
 from schemes.arrays import Ints
 from schemes.contract import Text
+from schemes.progress import Progress
 from schemes.replies import Trace, Unwatermarked
 from schemes.runner import LocalRunner, Runner
 from schemes.sampling import Sampling
 from schemes.vocabulary import read_vocabulary
 
-Progress = Callable[[str, int, int], None]  # The task, how much of it is done, and its size.
 _TOKENS_READ_AT_ONCE = 1_024  # Scoring holds the logits of this many tokens at once.
 
 

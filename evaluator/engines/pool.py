@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from evaluator.engines.base import Engine, Progress
+from evaluator.engines.base import Engine
 from evaluator.engines.transformers import TransformersEngine
 from evaluator.models import ModelFolder, locate
 from evaluator.protocol import Protocol
 from schemes.errors import BadInput
+from schemes.progress import Progress
 
 
 class EnginePool:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evaluator.engines.base import Engine, Job, Progress, batches_by_length, batches_by_prompt
+from evaluator.engines.base import Engine, Job, batches_by_length, batches_by_prompt
 from evaluator.models import ModelFolder, resolve_precision
 from evaluator.protocol import Precision
 from schemes.arrays import Flags, Ints
 from schemes.contract import Text
+from schemes.progress import Progress
 from schemes.replies import Replies, Trace
 from schemes.runner import Runner
 from schemes.sampling import Sampling

@@ -7,19 +7,20 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from evaluator.engines.base import Job, Progress
+from evaluator.engines.base import Job
 from evaluator.engines.transformers import TransformersEngine
 from evaluator.models import ModelFolder
 from evaluator.protocol import Precision
 from schemes.adapters.marker import Marker, Reply
 from schemes.errors import BadInput, Fault
+from schemes.progress import Progress
 from schemes.replies import Trace
 from schemes.runner import Runner
 from schemes.sampling import MOST_CANDIDATES, Sampling
 from schemes.secret import Secret
 
 if TYPE_CHECKING:
-    from evaluator.engines.vllm_bridge import Desk
+    from evaluator.engines.vllm_bridge import BridgeServer
 
 _GPU_SHARE = 0.6  # The rest is for the copy of the model that reads texts.
 _LEAST_TEMPERATURE, _MOST_TEMPERATURE = 0.01, 2.0  # It would raise a lower one, with only a warning.
@@ -74,9 +75,9 @@ class VllmEngine(TransformersEngine):
     def _generate(
         self, engine: Any, marker: Marker, jobs: Sequence[Job], sampling: Sampling, task: str
     ) -> Iterator[tuple[int, Trace]]:
-        desk = self._desk
+        bridge = self._bridge
         waiting = {next(self._numbers): index for index in range(len(jobs))}
-        desk.open(marker, {number: Reply(jobs[index].key, jobs[index].seed) for number, index in waiting.items()})
+        bridge.open(marker, {number: Reply(jobs[index].key, jobs[index].seed) for number, index in waiting.items()})
         width = min(sampling.top_k or MOST_CANDIDATES, MOST_CANDIDATES, self.tokenizer.size)
         try:
             for number, index in waiting.items():
@@ -85,9 +86,9 @@ class VllmEngine(TransformersEngine):
                 ended = {
                     int(output.request_id): output.outputs[0].token_ids for output in engine.step() if output.finished
                 }
-                if desk.failure:
-                    raise desk.failure
-                replies = desk.take(list(ended))
+                if bridge.failure:
+                    raise bridge.failure
+                replies = bridge.take(list(ended))
                 traces = [_trace(reply, tokens, width) for reply, tokens in zip(replies, ended.values(), strict=True)]
                 marker.end(replies)
                 indices = [waiting.pop(number) for number in ended]
@@ -95,7 +96,7 @@ class VllmEngine(TransformersEngine):
                 yield from zip(indices, traces, strict=True)
             marker.flush()
         finally:
-            desk.open(marker, {})
+            bridge.open(marker, {})
             engine.abort_request([str(number) for number in waiting])
 
     def _submit(self, number: int, job: Job, sampling: Sampling) -> None:
@@ -119,15 +120,15 @@ class VllmEngine(TransformersEngine):
             stop_token_ids=self.end_tokens.tolist(),
             detokenize=False,
             output_kind=RequestOutputKind.FINAL_ONLY,
-            extra_args={TICKET: list(Ticket(self._desk.address, number, tail_seed))},
+            extra_args={TICKET: list(Ticket(self._bridge.address, number, tail_seed))},
         )
         self._vllm.add_request(str(number), {"type": "token", "prompt_token_ids": prompt}, params)
 
     @cached_property
-    def _desk(self) -> "Desk":
-        from evaluator.engines.vllm_bridge import Desk  # Importing torch takes seconds.
+    def _bridge(self) -> "BridgeServer":
+        from evaluator.engines.vllm_bridge import BridgeServer  # Importing torch takes seconds.
 
-        return Desk()
+        return BridgeServer()
 
     @cached_property
     def _vllm(self) -> Any:

@@ -51,7 +51,7 @@ def _ticket(seat: Seat) -> Ticket:
     return Ticket(*seat.params.extra_args[TICKET])
 
 
-class Desk:
+class BridgeServer:
     """The grader's end. A failure is kept for the grader to raise, since an error inside vLLM unloads the model."""
 
     def __init__(self) -> None:

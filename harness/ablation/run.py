@@ -9,9 +9,8 @@ from sqlalchemy.orm import Session
 
 from evaluator.cache import digest
 from evaluator.corpora import read_texts
-from evaluator.engines.base import Progress
-from harness.ablation.bench import Bench, Measured
 from harness.ablation.config import AblationSettings, Study, Variant
+from harness.ablation.experiment import Experiment, Measured
 from harness.ablation.report import Entry, as_entry, report, stored_variants
 from harness.ablation.statistics import by_prompt, differences, means, metrics
 from harness.store import Store
@@ -20,6 +19,7 @@ from harness.store.models import Campaign, Grading, Stage, Submission
 from harness.store.specs import add_submission
 from harness.store.states import Role, State, Status
 from schemes.paths import cache_folder
+from schemes.progress import Progress
 from schemes.secret import Secret
 
 
@@ -29,17 +29,17 @@ class Ablation:
     def __init__(self, settings: AblationSettings, studies: Sequence[Study], progress: Progress) -> None:
         self._settings, self._progress, self._secret = settings, progress, Secret.from_seed(settings.seed)
         prompts = [passage.text for source in settings.prompts for passage in read_texts(source)]
-        self._benches = [
-            (study, Bench(study, prompts, self._secret.child(study.name), cache_folder(), progress, settings.gpus))
+        self._experiments = [
+            (study, Experiment(study, prompts, self._secret.child(study.name), cache_folder(), progress, settings.gpus))
             for study in studies
         ]
-        self._identity = digest({study.name: bench.identity for study, bench in self._benches})
+        self._identity = digest({study.name: experiment.identity for study, experiment in self._experiments})
 
     def run(self, store: Store) -> Entry:
         campaign = self._open(store)
         try:
-            for study, bench in self._benches:
-                self._run_study(store, campaign, study, bench)
+            for study, experiment in self._experiments:
+                self._run_study(store, campaign, study, experiment)
         except BaseException as error:
             self._close(store, campaign, State.FAILED if isinstance(error, Exception) else State.STOPPED)
             raise
@@ -47,12 +47,14 @@ class Ablation:
         with store.read() as session:
             return report(session, campaign)
 
-    def _run_study(self, store: Store, campaign: int, study: Study, bench: Bench) -> None:
+    def _run_study(self, store: Store, campaign: int, study: Study, experiment: Experiment) -> None:
         with store.read() as session:
             entries = stored_variants(session, campaign, study.name)
         task, started = f"Ablating: {study.name}", time.monotonic()
         self._progress(task, len(entries), len(study.variants))
-        for variant, measured in bench.measure([variant for variant in study.variants if variant.name not in entries]):
+        for variant, measured in experiment.measure(
+            [variant for variant in study.variants if variant.name not in entries]
+        ):
             stage = _stage(study, variant, measured, entries, time.monotonic() - started)
             with store.write() as session:
                 entries[variant.name] = as_entry(_save(session, campaign, study, variant, stage))
@@ -69,7 +71,7 @@ class Ablation:
                 protocol_hash=self._identity,
                 secret_fingerprint=self._secret.fingerprint,
             )
-            campaign.origin = {"studies": [_description(study) for study, _ in self._benches]}
+            campaign.origin = {"studies": [_description(study) for study, _ in self._experiments]}
             campaign.state, campaign.heartbeat_at = State.RUNNING, now()
             session.add(campaign)
             session.flush()

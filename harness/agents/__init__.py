@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from harness.config import AgentSettings
+from harness.config.campaign import AgentSettings
 
 if TYPE_CHECKING:
     from harness.agents.base import Agent

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from harness.budget import Account
-from harness.config import AgentSettings
+from harness.cancellation import Cancellation
+from harness.config.campaign import AgentSettings
 from harness.endpoint.server import Endpoint
-from harness.halt import Halt
 from harness.store.transcripts import Transcript
 from schemes.spec import SchemeSpec
 
@@ -56,8 +56,8 @@ class OpenSandbox(Protocol):
     ) -> AbstractContextManager["Sandbox"]:
         """Start the sandbox with workspace, history, public data, GPUs and endpoint ready.
 
-        `mounts` adds read-only host paths, by their path inside. The sandbox is closed when the halt fires, so call
-        `halt.check()` after each command, before believing its result.
+        `mounts` adds read-only host paths, by their path inside. A cancellation closes the sandbox, so call
+        `cancellation.check()` after each command, before believing its result.
         """
 
 
@@ -70,7 +70,7 @@ class AgentContext:
     endpoint: Endpoint  # Already serving. `add_route` serves more.
     account: Account
     transcript: Transcript  # Not empty when the agent is being resumed.
-    halt: Halt
+    cancellation: Cancellation
     public_multiplier: Callable[[SchemeSpec], float | None]
 
 

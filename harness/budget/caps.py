@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from harness.config import BudgetSettings
-from harness.halt import Scope
+from harness.cancellation import Scope
+from harness.config.campaign import BudgetSettings
 from harness.store.models import NANO, Agent, Campaign, CapChange, Lineup, Submission
 from harness.store.states import PENDING, Status
 

@@ -9,7 +9,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from harness.budget.caps import NANO, Caps, Cost, Left, Meter
-from harness.halt import CapReached, Halt, Paused
+from harness.cancellation import Cancellation, CapReached, Paused
 from harness.store.columns import now
 from harness.store.database import Store
 from harness.store.models import Agent, Campaign, Charge, Lineup, Submission
@@ -53,7 +53,7 @@ class Account:
     """Spends for an agent, or for the grading of a submission, under every cap above it. Safe between threads."""
 
     store: Store
-    halt: Halt
+    cancellation: Cancellation
     campaign_id: int
     lineup_id: int | None = None
     agent_id: int | None = None
@@ -64,7 +64,7 @@ class Account:
     def reserve(self, worst: Cost, model: str, purpose: Literal["agent", "attacker"] = "agent") -> Reservation:
         """Call before each attempt, retries too. A line-up's or the campaign's dollar cap makes it wait.
 
-        Raises `Interrupted`: `CapReached` for any other cap, or the halt's reason.
+        Raises `Interrupted`: `CapReached` for any other cap, or the cancellation's reason.
         """
 
         def charge(session: Session) -> int:
@@ -98,7 +98,7 @@ class Account:
         thread = threading.get_ident()
         try:
             while True:
-                self.halt.check()
+                self.cancellation.check()
                 try:
                     with self.store.write() as session:
                         return spend(session)
@@ -109,7 +109,7 @@ class Account:
                         if not self.wait_at_cap:
                             raise Paused(str(lack.cap)) from None
                         self.pauses[thread] = str(lack.cap)
-                self.halt.sleep(POLL_SECONDS)
+                self.cancellation.sleep(POLL_SECONDS)
         finally:
             self.pauses.pop(thread, None)
 

@@ -8,13 +8,13 @@ from pathlib import Path, PurePosixPath
 from harness.agents.base import HISTORY, SOCKET, WORKSPACE, AgentContext, Facts
 from harness.budget import Account
 from harness.budget.caps import Caps
-from harness.campaign.desk import Desk
 from harness.campaign.mirror import Mirror
+from harness.campaign.routes import AgentRoutes
 from harness.campaign.run import Run
-from harness.config import AgentSettings
+from harness.cancellation import Cancellation
+from harness.config.campaign import AgentSettings
 from harness.endpoint.client import ENDPOINT_VARIABLE
 from harness.endpoint.server import Endpoint
-from harness.halt import Halt
 from harness.store.models import Agent, Lineup
 from harness.store.queries import history, seen_by
 from harness.store.transcripts import Transcript
@@ -26,15 +26,15 @@ START_FOLDER = "start"  # In the workspace, for `start_from`.
 
 
 @contextmanager
-def briefed(run: Run, lineup: Lineup, agent: Agent, halt: Halt) -> Iterator[AgentContext]:
+def briefed(run: Run, lineup: Lineup, agent: Agent, cancellation: Cancellation) -> Iterator[AgentContext]:
     settings = run.plan.config.named_lineups()[lineup.name].agent
-    account = run.account(halt, lineup.id, agent_id=agent.id)
+    account = run.account(cancellation, lineup.id, agent_id=agent.id)
     mirror = Mirror(run.store, run.folder.history(lineup.id))
     mirror.refresh(run.campaign_id, lineup.id)
     workspace = run.folder.workspace(lineup.id)
     workspace.mkdir(exist_ok=True)
     with run.folder.socket() as socket, Endpoint(socket) as endpoint:
-        Desk(run, account, mirror).serve(endpoint)
+        AgentRoutes(run, account, mirror).serve(endpoint)
         _serve_the_attacker(run, account, endpoint)
         own = [
             Mount(workspace, WORKSPACE, writable=True),
@@ -45,11 +45,11 @@ def briefed(run: Run, lineup: Lineup, agent: Agent, halt: Halt) -> Iterator[Agen
             settings=settings,
             facts=_facts(run, lineup, agent, settings),
             workspace=workspace,
-            open_sandbox=partial(_sandbox, run, halt, own),
+            open_sandbox=partial(_sandbox, run, cancellation, own),
             endpoint=endpoint,
             account=account,
             transcript=Transcript(run.store, agent.id),
-            halt=halt,
+            cancellation=cancellation,
             public_multiplier=partial(_public_multiplier, run),
         )
 
@@ -80,7 +80,7 @@ def _gpus_each(run: Run) -> int:
 @contextmanager
 def _sandbox(
     run: Run,
-    halt: Halt,
+    cancellation: Cancellation,
     own: list[Mount],
     env: Mapping[str, str] | None = None,
     mounts: Mapping[str, Path] | None = None,
@@ -91,7 +91,7 @@ def _sandbox(
         published = run.published
     extra = [Mount(path, target) for target, path in (mounts or {}).items()]
     with (
-        run.gpus.lease(_gpus_each(run), halt) as gpus,
+        run.gpus.lease(_gpus_each(run), cancellation) as gpus,
         run.plan.backend.start(
             label=run.folder.label,
             mounts=[*own, *map(Mount, published.mounts), *extra],
@@ -100,7 +100,7 @@ def _sandbox(
             network=run.plan.config.sandbox.network == "internet",
             gpus=gpus,
         ) as sandbox,
-        halt.calling(sandbox.close),
+        cancellation.calling(sandbox.close),
     ):
         yield sandbox
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from harness.halt import Halt
+from harness.cancellation import Cancellation
 from schemes.errors import Fault
 from schemes.paths import cache_folder
 
@@ -19,12 +19,12 @@ class GpuPool:
         self._turn = threading.Lock()  # Held while waiting, so whoever has just given a GPU back queues behind.
 
     @contextmanager
-    def lease(self, count: int, halt: Halt) -> Iterator[list[int]]:
+    def lease(self, count: int, cancellation: Cancellation) -> Iterator[list[int]]:
         """Wait until `count` are free."""
         with ExitStack() as leases:
             with self._turn:
                 while (gpus := self._take(count, leases)) is None:
-                    halt.sleep(POLL_SECONDS)
+                    cancellation.sleep(POLL_SECONDS)
             yield gpus
 
     @contextmanager

@@ -13,7 +13,7 @@ from harness.campaign.gpus import GpuPool
 from harness.campaign.plan import Plan, first_caps, read_baselines, read_brief
 from harness.campaign.run import Operator, Run
 from harness.campaign.supervisor import Supervisor, state_after
-from harness.config import Config
+from harness.config.campaign import Config
 from harness.store.columns import now
 from harness.store.database import Store
 from harness.store.folder import Folder

@@ -10,7 +10,7 @@ from harness import grading
 from harness.agents import make_agent
 from harness.agents.base import Agent
 from harness.budget import Cost
-from harness.config import Config, LineupSettings
+from harness.config.campaign import Config, LineupSettings
 from harness.grading import Profile, load_profile
 from sandbox import BACKENDS, Backend, choose_backend, why_unavailable
 from schemes.errors import BadInput

@@ -11,9 +11,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from harness.campaign.run import Run
+from harness.cancellation import Interrupted
 from harness.grading import StageResult
-from harness.halt import Interrupted
-from harness.leaderboard import one_line
+from harness.results.leaderboard import one_line
+from harness.results.rows import stage_row
 from harness.store.models import Grading, Stage, Submission
 from harness.store.queries import history
 from harness.store.specs import spec_of
@@ -26,8 +27,8 @@ MOST_FAULTS_IN_A_ROW = 3  # Of submissions. One may be a scheme that trips the g
 _STAGES = {"verify": Status.VERIFYING, "evaluate": Status.EVALUATING}
 
 
-def grade_until_halted(run: Run) -> None:
-    run.grading.account = run.account(run.halt)
+def grade_until_cancelled(run: Run) -> None:
+    run.grading.account = run.account(run.cancellation)
     run.grader.prepare()
     run.prepared.set()
     taken: set[int] = set()
@@ -43,26 +44,26 @@ def grade_until_halted(run: Run) -> None:
         try:
             _grade_each(run, take)
         except Exception as reason:
-            run.halt.fire(reason)
+            run.cancellation.fire(reason)
 
     lanes = [threading.Thread(target=work, daemon=True) for _ in range(run.plan.profile.gradings_at_once)]
     for lane in lanes:
         lane.start()
     for lane in lanes:
         lane.join()
-    run.halt.check()
+    run.cancellation.check()
 
 
 def _await_submission(run: Run, taken: set[int]) -> Submission:
     waiting = select(Submission).filter_by(campaign_id=run.campaign_id).where(Submission.status.in_(PENDING))
     while True:
-        run.halt.check()
+        run.cancellation.check()
         run.queued.clear()
         with run.store.read() as session:
             for submission in session.scalars(waiting.order_by(Submission.id)).all():
                 if submission.id not in taken:
                     return submission
-        with run.halt.calling(run.queued.set):
+        with run.cancellation.calling(run.queued.set):
             run.queued.wait()
 
 
@@ -89,26 +90,9 @@ def add_stage(session: Session, run: Run, submission_id: int, stage: Stage) -> N
     session.add(grading)
 
 
-def stage_row(name: str, result: StageResult, seconds: float) -> Stage:
-    # Rates saturate at 100, so each keeps the strength of its evidence beside it.
-    strength = {
-        condition: {"median_neg_log10_p": summary["median_neg_log10_p"]}
-        for condition, summary in result.detail.get("detection", {}).items()
-    }
-    return Stage(
-        name=name,
-        outcome=result.outcome,
-        message=result.message,
-        checks=result.checks,
-        metrics={metric: {**value, **strength.get(metric, {})} for metric, value in result.metrics.items()},
-        detail=result.detail,
-        seconds=seconds,
-    )
-
-
 def _grade(run: Run, submission: Submission) -> Status:
     spec = spec_of(run.store, submission.id)
-    run.grading.account = run.account(run.halt, submission.lineup_id, submission_id=submission.id)
+    run.grading.account = run.account(run.cancellation, submission.lineup_id, submission_id=submission.id)
     verdict = Status.ACCEPTED
     for name, status in _STAGES.items():
         with run.store.write() as session:
@@ -131,14 +115,14 @@ def _run_stage(run: Run, submission_id: int, spec: SchemeSpec, name: str, attemp
         with run.store.write() as session:
             add_stage(session, run, submission_id, stage)
 
-    run.halt.check()
+    run.cancellation.check()
     started = time.monotonic()
     try:
         result = _checked(getattr(run.grader, name)(spec))
     except Interrupted:
         raise
     except Exception as error:
-        run.halt.check()
+        run.cancellation.check()
         # The error may quote private data, so it goes where no agent looks.
         detail = {"fault": traceback.format_exc()}
         save(Stage(name=name, outcome="fault", detail=detail, seconds=time.monotonic() - started))
@@ -148,7 +132,7 @@ def _run_stage(run: Run, submission_id: int, spec: SchemeSpec, name: str, attemp
     finally:
         run.end_tasks()
     if result.outcome != "passed":
-        run.halt.check()  # Shutting down kills workers, and that must not count against their scheme.
+        run.cancellation.check()  # Shutting down kills workers, and that must not count against their scheme.
     save(stage_row(name, result, time.monotonic() - started))
     return result.outcome
 

@@ -10,10 +10,11 @@ from typing import Any
 from harness.budget import Account
 from harness.campaign.gpus import GpuPool
 from harness.campaign.plan import Plan
+from harness.cancellation import Cancellation
 from harness.grading import Published
-from harness.halt import Halt
 from harness.store.database import Store
 from harness.store.folder import Folder
+from schemes.progress import Progress, silent
 from schemes.secret import Secret
 
 
@@ -22,10 +23,10 @@ class Operator:
     """Whoever started the campaign: how to tell them things, and how they stop it."""
 
     say: Callable[[str], None] = lambda message: None
-    progress: Callable[[str, int, int], None] = lambda task, done, total: None
-    halt: Halt = field(default_factory=Halt)
+    progress: Progress = silent
+    cancellation: Cancellation = field(default_factory=Cancellation)
     wait_at_cap: bool = True
-    on_start: Callable[[], None] = lambda: None  # Called when the checks are over, and `halt` begins to be obeyed.
+    on_start: Callable[[], None] = lambda: None  # Called when the checks are over, and the campaign can be cancelled.
 
 
 class Run:
@@ -36,10 +37,10 @@ class Run:
     def __init__(self, plan: Plan, secret: Secret, label: str, operator: Operator) -> None:
         self.plan = plan
         self.operator = operator
-        self.halt = operator.halt
+        self.cancellation = operator.cancellation
         self.gpus = GpuPool(plan.config.sandbox.gpus)
         self.pauses: dict[int | None, dict[int, str]] = defaultdict(dict)  # By line-up; the grader's under None.
-        self.working: dict[int, tuple[int, Halt]] = {}  # By line-up: the agent at work, and its halt.
+        self.working: dict[int, tuple[int, Cancellation]] = {}  # By line-up: the agent at work, and its cancellation.
         self.activity: dict[str, Any] | None = None
         self._tasks: dict[str, int] = {}  # Each task's total, since the last stage ended.
         self.grading = threading.local()  # Its `account` pays for the attacker of the grading in this thread.
@@ -51,10 +52,10 @@ class Run:
             plan.profile, secret, plan.backend, label=label, progress=self._progress, rewrite=rewrite
         )
 
-    def account(self, halt: Halt, lineup_id: int | None = None, **owner: Any) -> Account:
+    def account(self, cancellation: Cancellation, lineup_id: int | None = None, **owner: Any) -> Account:
         pauses = self.pauses[lineup_id if "agent_id" in owner else None]
         wait = self.operator.wait_at_cap
-        return Account(self.store, halt, self.campaign_id, lineup_id, wait_at_cap=wait, pauses=pauses, **owner)
+        return Account(self.store, cancellation, self.campaign_id, lineup_id, wait_at_cap=wait, pauses=pauses, **owner)
 
     @cached_property
     def published(self) -> Published:
@@ -68,7 +69,7 @@ class Run:
             self.operator.progress(task, total, total)
 
     def _progress(self, task: str, done: int, total: int) -> None:
-        self.halt.check()  # The one way into a grading that is under way.
+        self.cancellation.check()  # The one way into a grading that is under way.
         self.activity = {"task": task, "done": int(done), "total": int(total)} if done < total else None
         self._tasks[task] = total
         self.operator.progress(task, done, total)

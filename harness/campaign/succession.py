@@ -11,7 +11,7 @@ from harness.agents.base import Ending
 from harness.budget.caps import Caps
 from harness.campaign.briefing import START_FOLDER, briefed
 from harness.campaign.run import Run
-from harness.halt import CapReached, Stopped
+from harness.cancellation import CapReached, Stopped
 from harness.store.columns import now
 from harness.store.models import Agent, Lineup, Submission
 from harness.store.queries import seen_by
@@ -58,8 +58,8 @@ def is_pending(run: Run, among: ColumnElement[bool]) -> bool:
 def _wait(run: Run, until: Callable[[], bool]) -> None:
     pause = 0.01
     while not until():
-        run.halt.sleep(pause := min(2 * pause, LONGEST_POLL_SECONDS))
-    run.halt.check()
+        run.cancellation.sleep(pause := min(2 * pause, LONGEST_POLL_SECONDS))
+    run.cancellation.check()
 
 
 def _plant_the_start(run: Run, lineup: Lineup) -> None:
@@ -101,16 +101,16 @@ def _hire(session: Session, run: Run, lineup: Lineup) -> Agent:
 
 
 def _work(run: Run, lineup: Lineup, agent: Agent) -> tuple[Ending, str]:
-    with run.halt.child() as halt:
-        run.working[lineup.id] = agent.id, halt
+    with run.cancellation.child() as cancellation:
+        run.working[lineup.id] = agent.id, cancellation
         try:
             try:
-                with briefed(run, lineup, agent, halt) as context:
+                with briefed(run, lineup, agent, cancellation) as context:
                     ending = run.plan.agents[lineup.name].run(context)
             finally:
-                # Halting closes the sandbox under the agent, so the errors that follow are not the cause.
-                run.halt.check()
-                halt.check()
+                # Cancelling closes the sandbox under the agent, so the errors that follow are not the cause.
+                run.cancellation.check()
+                cancellation.check()
             return ending, ""
         except CapReached as cap:
             if cap.scope != "agent":
@@ -118,4 +118,4 @@ def _work(run: Run, lineup: Lineup, agent: Agent) -> tuple[Ending, str]:
             return Ending.OUT_OF_BUDGET, str(cap)
         finally:
             del run.working[lineup.id]
-            halt.fire(Stopped("This agent's turn is over."))  # For its requests that are still being served.
+            cancellation.fire(Stopped("This agent's turn is over."))  # For its requests that are still being served.

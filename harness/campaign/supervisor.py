@@ -9,10 +9,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from harness.budget.caps import Caps
-from harness.campaign.queue import grade_until_halted
+from harness.campaign.queue import grade_until_cancelled
 from harness.campaign.run import Run
 from harness.campaign.succession import GaveUp, is_pending, run_agents
-from harness.halt import CapReached, Paused, Stopped
+from harness.cancellation import CapReached, Paused, Stopped
 from harness.store.columns import now
 from harness.store.models import Campaign, CapChange, Lineup
 from harness.store.queries import seen_by
@@ -61,19 +61,19 @@ class Supervisor:
     def supervise(self) -> Exception:
         """Return why the campaign ended."""
         run = self._run
-        grader = _Task(partial(grade_until_halted, run), self._a_task_ended)
+        grader = _Task(partial(grade_until_cancelled, run), self._a_task_ended)
         try:
-            while not run.halt.reason:
+            while not run.cancellation.reason:
                 with run.store.write() as session:
                     self._beat(session)
                 self._a_task_ended.wait(BEAT_SECONDS)
                 self._a_task_ended.clear()
                 if grader.reason:
-                    run.halt.fire(grader.reason)
+                    run.cancellation.fire(grader.reason)
                 elif all(task.reason for task in self._lineups.values()) and not self._grading():
-                    run.halt.fire(_AllDone())
+                    run.cancellation.fire(_AllDone())
         except Exception as error:
-            run.halt.fire(error)
+            run.cancellation.fire(error)
         deadline = time.monotonic() + GRACE_SECONDS
         for task in (*self._lineups.values(), grader):
             task.join(max(0, deadline - time.monotonic()))
@@ -88,24 +88,24 @@ class Supervisor:
         elapsed, self._last_beat = time.monotonic() - self._last_beat, time.monotonic()
         campaign.heartbeat_at, campaign.activity = now(), run.activity
         if campaign.stop_requested:
-            run.halt.fire(Stopped("Stopped by `automark stop`."))
+            run.cancellation.fire(Stopped("Stopped by `automark stop`."))
         self._start_lineups(session, campaign)
         caps = Caps(session, campaign.id)
         for lineup in campaign.lineups:
             self._follow(lineup)
             if lineup.state == State.RUNNING and (at_work := run.working.get(lineup.id)):
-                agent_id, halt = at_work
+                agent_id, cancellation = at_work
                 for meter in list(caps.meters(lineup.id, agent_id))[:2]:
                     meter.row.seconds += elapsed
                     if meter.row.seconds >= meter.limit("hours") * 3600:
-                        halt.fire(CapReached(meter.scope, "time"))
+                        cancellation.fire(CapReached(meter.scope, "time"))
         pause = self._pause(None) or next((each.reason for each in campaign.lineups if each.state == State.PAUSED), "")
         busy = any(each.state == State.RUNNING for each in campaign.lineups)
         campaign.state, campaign.reason = (State.PAUSED, pause) if pause and not busy else (State.RUNNING, "")
         if campaign.state == State.RUNNING:
             campaign.seconds += elapsed
             if campaign.seconds >= next(caps.meters()).limit("hours") * 3600:
-                run.halt.fire(CapReached("campaign", "time"))
+                run.cancellation.fire(CapReached("campaign", "time"))
 
     def _start_lineups(self, session: Session, campaign: Campaign) -> None:
         """At first, and whenever a cap changes: a line-up that had finished may now have room."""
@@ -123,7 +123,7 @@ class Supervisor:
         ended, pause = self._lineups[lineup.id].reason, self._pause(lineup.id) or self._pause(None)
         state = state_after(ended) if ended else State.PAUSED if pause else State.RUNNING
         reason = str(ended or pause)
-        if state != lineup.state and not self._run.halt.reason:
+        if state != lineup.state and not self._run.cancellation.reason:
             hint = " It goes on when the cap is raised with `automark budget set`." if pause and not ended else ""
             if state != State.RUNNING or lineup.state == State.PAUSED:
                 self._run.operator.say(f"{lineup.name}: {state}. {reason}{hint}".strip())
@@ -135,9 +135,9 @@ class Supervisor:
 
     def _record_the_end(self) -> Exception:
         run = self._run
-        assert run.halt.reason
-        reasons = {id: task.reason or run.halt.reason for id, task in self._lineups.items()}
-        overall = [] if isinstance(run.halt.reason, _AllDone) else [run.halt.reason]
+        assert run.cancellation.reason
+        reasons = {id: task.reason or run.cancellation.reason for id, task in self._lineups.items()}
+        overall = [] if isinstance(run.cancellation.reason, _AllDone) else [run.cancellation.reason]
         gravest = max([*overall, *reasons.values()], key=lambda reason: _GRAVITY.index(state_after(reason)))
         with run.store.write() as session:
             campaign = session.get_one(Campaign, run.campaign_id)

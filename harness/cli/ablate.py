@@ -9,9 +9,11 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from harness.cli.common import DEFAULT_DB, Db, Json
-from harness.cli.console import inert, out, print_json, progress_bars
+from harness.cli.common import Db, Json
+from harness.cli.console import out, print_json, progress_bars
 from harness.cli.grade import Prompts
+from harness.lookup import DEFAULT_DB
+from harness.text import inert
 
 _HEADINGS = {"substitution": "subst.", "back_translation": "back-tr.", "paraphrase": "paraph.", "robustness": "mean"}
 _KINDS = {

@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from harness.cli.common import CampaignId, Db, Json, LineupName, endpoint, open_store
-from harness.cli.console import inert, out, print_json, say
+from harness.cli.common import CampaignId, Db, Json, LineupName
+from harness.cli.console import out, print_json, say
 from harness.cli.tables import plain, table
+from harness.lookup import endpoint, open_store
+from harness.text import inert
 from schemes.errors import BadInput, Fault, unknown
 
 STOP_SECONDS = 120
@@ -102,7 +104,7 @@ def set_budget(
     if endpoint(db):
         raise BadInput("Only the campaign's operator can change a cap.")
     from harness.budget.caps import set_caps
-    from harness.config import BudgetSettings
+    from harness.config.campaign import BudgetSettings
     from harness.store.queries import find_campaign, find_lineup
     from schemes.documents import validate
 

@@ -1,17 +1,11 @@
 """Options and arguments that several commands share."""
 
-import os
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from harness.endpoint.client import Client
-    from harness.store import Store
-    from schemes.spec import SchemeSpec
+from harness.lookup import DEFAULT_DB
 
-DEFAULT_DB = "results.db"
 Db = Annotated[
     str | None,
     typer.Option("--db", envvar="AUTOMARK_DB", help=f"An SQLite file or a PostgreSQL URL. By default {DEFAULT_DB}."),
@@ -19,43 +13,3 @@ Db = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 CampaignId = Annotated[int | None, typer.Option("--campaign", help="A campaign's number. By default the latest.")]
 LineupName = Annotated[str | None, typer.Option("--lineup", metavar="NAME", help="One line-up of the campaign.")]
-
-
-def open_store(db: str | None) -> "Store":
-    """Never creates a database."""
-    from harness.store import Store
-
-    return Store(db or DEFAULT_DB)
-
-
-def endpoint(db: str | None = None) -> "Client | None":
-    """The campaign's endpoint, in an agent's sandbox and unless a database is named."""
-    from harness.endpoint.client import Client
-
-    return None if db else Client.from_environment()
-
-
-def submission_id(scheme: str) -> int | None:
-    """If that is all that `scheme` is. A file of that name comes first, unless the id is written as #7."""
-    id = scheme.removeprefix("#")
-    is_number = id.isascii() and id.isdecimal() and len(id) < 20
-    return int(id) if is_number and (id != scheme or not os.path.exists(id)) else None  # noqa: PTH110
-
-
-def read_scheme(scheme: str, db: str | None = None) -> "SchemeSpec":
-    """A preset, a file, a folder or a submission's id, with any overrides."""
-    from schemes.spec import preset_names, read_spec
-
-    name, colon, overrides = scheme.partition(":")
-    if (id := submission_id(name)) is None:
-        return read_spec(scheme)
-    if client := endpoint(db):
-        spec = client.scheme(id)
-    else:
-        from harness.store.specs import spec_of
-
-        with open_store(db) as store:
-            spec = spec_of(store, id)
-    # Overrides read the same whatever they follow.
-    more = read_spec(f"{preset_names()[0]}:{overrides}").overrides if colon else {}
-    return replace(spec, name=spec.name + colon + overrides, overrides={**spec.overrides, **more})

@@ -2,17 +2,18 @@
 
 import json
 import logging
-import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
-Progress = Callable[[str, int, int], None]
+from harness.text import inert
+from schemes.progress import Progress
+
 LINE_SECONDS = 15  # Between two lines about one task, when there is no terminal to draw bars on.
 
 
@@ -25,17 +26,6 @@ class _Messages(Console):
 # With markup and emoji codes off, no string can style itself. Style through `rich.text.Text`.
 out = Console(markup=False, emoji=False, highlight=False)
 err = _Messages(markup=False, emoji=False, highlight=False, stderr=True)
-_BEYOND_ASCII = re.compile(r"[^ -~\n\t]")
-
-
-def inert(text: object, one_line: bool = False) -> str:
-    """Spell out whatever a terminal would obey or hide: escapes, direction marks, lone surrogates."""
-    shown = _BEYOND_ASCII.sub(_spelt_out, str(text).replace("\r\n", "\n"))
-    return " ".join(shown.split()) if one_line else shown
-
-
-def _spelt_out(match: re.Match[str]) -> str:
-    return match[0] if match[0].isprintable() else ascii(match[0])[1:-1]
 
 
 def print_json(data: Any) -> None:

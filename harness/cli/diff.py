@@ -7,10 +7,12 @@ from typing import Annotated, Any
 import typer
 from rich.text import Text
 
-from harness.cli.common import Db, Json, endpoint, open_store, read_scheme
-from harness.cli.console import inert, out, print_json
+from harness.cli.common import Db, Json
+from harness.cli.console import out, print_json
 from harness.cli.tables import plain, show_headline, table
-from harness.leaderboard import Entry, scored
+from harness.lookup import endpoint, open_store, read_scheme
+from harness.results.leaderboard import Entry, scored
+from harness.text import inert
 
 Scheme = Annotated[str, typer.Argument(help="A submission's id, a preset, a file or a folder.")]
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -18,7 +20,7 @@ _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 def diff(a: Scheme, b: Scheme, db: Db = None, as_json: Json = False) -> None:
     """Show what changed from scheme A to scheme B and, between two submissions, how the results moved."""
-    from harness.differences import differences
+    from harness.results.differences import differences
 
     changes = differences(read_scheme(a, db), read_scheme(b, db))
     old, new = _entry(a, db), _entry(b, db)

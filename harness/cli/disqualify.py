@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import Db, Json, open_store
+from harness.cli.common import Db, Json
 from harness.cli.console import out, print_json
 from harness.cli.tables import show_headline
+from harness.lookup import open_store
 
 
 def disqualify(
@@ -17,7 +18,7 @@ def disqualify(
     as_json: Json = False,
 ) -> None:
     """Take a submission out of the ranking, on the record. Later agents of its line-up are told why."""
-    from harness.disqualification import rule, rulings
+    from harness.results.disqualification import rule, rulings
     from harness.store import queries
 
     with open_store(db) as store, store.write() as session:

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.text import Text
 
-from harness.cli.common import DEFAULT_DB, Db, Json
-from harness.cli.console import inert, out, print_json
+from harness.cli.common import Db, Json
+from harness.cli.console import out, print_json
 from harness.cli.run import AgentOption, ConfigFile, ProfileOption
 from harness.cli.tables import plain, table
+from harness.lookup import DEFAULT_DB
+from harness.text import inert
 from schemes.errors import BadInput, Fault
 
 if TYPE_CHECKING:
-    from harness.config import Config
+    from harness.config.campaign import Config
 
 LEAST_FREE_BYTES = 2 << 30
 Probe = tuple[str, bool, Callable[[], str]]  # A piece, whether this campaign needs it, and how to try it.
@@ -32,7 +34,7 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Check this machine for a campaign, and name each missing piece with its fix. It calls no paid API."""
-    from harness.config import read_config
+    from harness.config.campaign import read_config
 
     findings: list[dict[str, Any]] = []
     for name, needed, probe in _probes(read_config(config, agent, profile), db or DEFAULT_DB, gpu):

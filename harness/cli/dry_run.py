@@ -6,10 +6,11 @@ from typing import Any
 
 from harness.campaign import Operator, Plan, check, make_plan
 from harness.campaign.plan import first_caps
-from harness.cli.console import inert, out, print_json, progress_bars, say
+from harness.cli.console import out, print_json, progress_bars, say
 from harness.cli.tables import plain, table
-from harness.config import Config
+from harness.config.campaign import Config
 from harness.store import Store
+from harness.text import inert
 
 
 def rehearse(config: Config, folder: Path, db: str, as_json: bool) -> None:

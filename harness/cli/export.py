@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import CampaignId, Db, Json, open_store
+from harness.cli.common import CampaignId, Db, Json
 from harness.cli.console import print_json, progress_bars, say
+from harness.lookup import open_store
 from schemes.errors import BadInput
 
 

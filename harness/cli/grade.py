@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harness.cli.common import Db, Json, endpoint, open_store, read_scheme, submission_id
+from harness.cli.common import Db, Json
 from harness.cli.console import print_json, say
 from harness.cli.verdicts import show_checks, show_metrics
+from harness.lookup import endpoint, open_store, read_scheme, submission_id
 
 if TYPE_CHECKING:
     from harness.cli.standalone import Standalone
@@ -95,7 +96,7 @@ def evaluate(
     _report(job, result, as_json)  # First, so that a failing database does not lose the result.
     # With overrides it is another scheme, and an agent's own runs are no part of the record.
     if (id := submission_id(scheme)) and not endpoint(db):
-        from harness.confirmation import record
+        from harness.results.confirmation import record
 
         with open_store(db) as store:
             record(store, id, grader.protocol_hash, job.profile_name, result, seconds)

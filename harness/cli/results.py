@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
-from harness import leaderboard as ranking
-from harness.cli.common import CampaignId, Db, Json, LineupName, endpoint, open_store, read_scheme
-from harness.cli.console import inert, out, print_json
+from harness.cli.common import CampaignId, Db, Json, LineupName
+from harness.cli.console import out, print_json
 from harness.cli.tables import show_headline, show_history, show_leaderboard, show_section, show_verdict
 from harness.cli.verdicts import show_checks, show_metrics
+from harness.lookup import endpoint, open_store, read_scheme
+from harness.results import leaderboard as ranking
+from harness.text import inert
 
 MOST_SHOWN_BYTES = 200_000  # Of one file.
 

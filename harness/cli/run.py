@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from harness.cancellation import Stopped
 from harness.cli.budget import read_report, report_rows, show_spending
-from harness.cli.common import DEFAULT_DB, CampaignId, Db, Json, open_store
+from harness.cli.common import CampaignId, Db, Json
 from harness.cli.console import out, print_json, progress_bars, say
 from harness.cli.results import read_history
 from harness.cli.tables import show_leaderboard
-from harness.halt import Stopped
-from harness.leaderboard import leaderboard
+from harness.lookup import DEFAULT_DB, open_store
+from harness.results.leaderboard import leaderboard
 
 if TYPE_CHECKING:
     from harness.campaign import Operator, Outcome, Plan
-    from harness.config import Config
+    from harness.config.campaign import Config
 
 ConfigFile = Annotated[Path | None, typer.Argument(metavar="[CONFIG]", help="A campaign file, in YAML.")]
 AgentOption = Annotated[str | None, typer.Option(metavar="API[:MODEL]", help="One agent, in place of the file's.")]
@@ -39,7 +40,7 @@ def run(
 ) -> None:
     """Run a new campaign. With no file, it is the quick profile and the search agent, which costs nothing."""
     from harness import campaign
-    from harness.config import read_config
+    from harness.config.campaign import read_config
 
     settings = read_config(config, agent, profile)
     if dry_run:
@@ -67,7 +68,7 @@ def resume(
 ) -> None:
     """Go on with a stopped, paused or killed campaign: the same agent, conversation and workspace."""
     from harness import campaign
-    from harness.config import overridden, read_config
+    from harness.config.campaign import overridden, read_config
 
     def plan_for(recorded: "Config", file: Path | None) -> "Plan":
         settings = read_config(config, agent, profile) if config else overridden(recorded, agent, profile)
@@ -99,7 +100,7 @@ def _operating(wait: bool) -> Iterator["Operator"]:
 
     def stop(number: int, frame: object) -> None:
         restore()  # So a second Ctrl-C ends the process at once, which loses no more than a crash would.
-        operator.halt.fire(Stopped(f"Stopped by {signal.Signals(number).name}."))
+        operator.cancellation.fire(Stopped(f"Stopped by {signal.Signals(number).name}."))
 
     def catch_signals() -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

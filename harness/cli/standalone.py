@@ -9,21 +9,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evaluator.attacks.writers import Rewrite
-from harness.cli.common import DEFAULT_DB
+from harness.cancellation import Paused
 from harness.cli.console import progress_bars, say
-from harness.config import Config, read_config
+from harness.config.campaign import Config, read_config
 from harness.grading import Grader, Profile, StageResult, load_profile
 from harness.grading.profile import PUBLIC_PROFILE_VARIABLE
 from harness.grading.publish import fitted_to_the_sandbox
-from harness.halt import Paused
 from harness.llm.remote import rewrite_through_host
+from harness.lookup import DEFAULT_DB
 from sandbox import Workers, choose_backend
 from schemes.errors import BadInput
 from schemes.secret import Secret, machine_secret
 from schemes.spec import SchemeSpec
 
 if TYPE_CHECKING:
-    from harness.confirmation import Tab
+    from harness.budget.standalone import StandaloneLedger
 
 
 class Standalone:
@@ -42,7 +42,7 @@ class Standalone:
         config = read_config(config_file) if config_file else Config()
         self._published = os.environ.get(PUBLIC_PROFILE_VARIABLE)
         self._backend_name, self._db = config.sandbox.backend, db or DEFAULT_DB
-        self._tab: Tab | None = None
+        self._ledger: StandaloneLedger | None = None
         self.spec, self.seed = spec, secrets.randbits(52) if seed is None else seed
         self.profile_name = profile or (None if config_file else self._published) or config.profile
         self.usd = config.budget.usd if usd is None else usd
@@ -62,7 +62,7 @@ class Standalone:
             "model": self.profile.evaluation.model,
             "prompts": self.profile.prompts,
             "attacker": self.profile.evaluation.attacker,
-            "usd": self._tab.usd if self._tab else 0.0,
+            "usd": self._ledger.usd if self._ledger else 0.0,
         }
 
     @property
@@ -103,20 +103,21 @@ class Standalone:
         if not (attacker := profile.paid_attacker):
             yield rewrite_through_host if profile.evaluation.attacker else None
             return
-        from harness.confirmation import Tab
+        from harness.budget.standalone import StandaloneLedger
         from harness.llm.rewriter import Rewriter, worst_case
         from harness.store import Store
 
         if worst_case(attacker, 1, 1).usd and self.usd is None:
             raise BadInput(f"The attacker {attacker.model} costs money. Set a cap with --usd, or `budget.usd`.")
-        with Store(self._db, create=True) as store, closing(Tab(store, self.usd, self.settings)) as tab:
-            self._tab = tab
+        with Store(self._db, create=True) as store, closing(StandaloneLedger(store, self.usd, self.settings)) as ledger:
+            self._ledger = ledger
             try:
-                yield Rewriter(attacker, tab.account)
+                yield Rewriter(attacker, ledger.account)
             except Paused:
                 raise BadInput(
                     f"The attacker's next call could pass the cap of ${self.usd:,.2f}. Run again with a higher --usd "
                     f"and --seed {self.seed}: finished batches of rewrites are cached, and not paid for twice."
                 ) from None
             finally:
-                say(f"The attacker cost ${tab.usd:,.4f}: see `automark budget --campaign {tab.account.campaign_id}`.")
+                number = ledger.account.campaign_id
+                say(f"The attacker cost ${ledger.usd:,.4f}: see `automark budget --campaign {number}`.")

@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import Json, endpoint
-from harness.cli.console import inert, out, print_json, say
+from harness.cli.common import Json
+from harness.cli.console import out, print_json, say
 from harness.cli.tables import show_verdict
+from harness.lookup import endpoint
 from harness.store.states import Status
+from harness.text import inert
 from schemes.errors import BadInput
 
 _EXIT_STATUS = {Status.REJECTED: 1, Status.CRASHED: 1, Status.FAULT: 3}

@@ -8,8 +8,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from harness.cli.console import inert, out
-from harness.leaderboard import Entry, scored
+from harness.cli.console import out
+from harness.results.leaderboard import Entry, scored
+from harness.text import inert
 
 _RATES = {"clean": "Clean", "deletion": "Del", "substitution": "Sub", "back_translation": "Back", "paraphrase": "Para"}
 _STATUS_STYLES = {"accepted": "green", "rejected": "red", "crashed": "red", "disqualified": "red", "fault": "yellow"}

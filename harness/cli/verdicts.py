@@ -7,7 +7,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from harness.cli.console import inert, out
+from harness.cli.console import out
+from harness.text import inert
 
 
 def show_checks(name: str, detail: dict[str, Any]) -> None:
@@ -70,8 +71,8 @@ def show_metrics(metrics: dict[str, dict[str, float]], detail: dict[str, Any]) -
     out.print(detection, quality)
 
 
-def _table(subject: str, *headings: str) -> Table:
-    table = Table(subject, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+def _table(title: str, *headings: str) -> Table:
+    table = Table(title, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in ("Value", "95%\ninterval", *headings):
         table.add_column(heading, justify="right")
     return table

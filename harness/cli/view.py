@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from harness.cli.common import Db, open_store
-from harness.cli.console import inert
+from harness.cli.common import Db
+from harness.lookup import open_store
+from harness.text import inert
 
 
 def view(

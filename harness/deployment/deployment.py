@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from evaluator.protocol import SMALL_MODEL
-from harness.cli.common import read_scheme
+from harness.lookup import read_scheme
 from sandbox import WorkerLimits, Workers, choose_backend
 from schemes.adapters.watermark import Watermark
 from schemes.keyfile import KeyFile, read_key_file

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from evaluator.engines.base import Engine, Job, Progress
+from evaluator.engines.base import Engine, Job
 from evaluator.engines.transformers import TransformersEngine
 from evaluator.models import locate
 from schemes.errors import BadInput
+from schemes.progress import Progress
 from schemes.runner import Runner
 from schemes.sampling import Sampling
 from schemes.secret import Secret

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any, Self
 
-from harness.halt import Interrupted
+from harness.cancellation import Interrupted
 from schemes.errors import BadInput, Fault
 
 MOST_BODY_BYTES = 72 << 20  # The largest scheme, with its notes.

@@ -10,14 +10,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from harness.budget.report import campaign_report
-from harness.cli.console import inert
-from harness.disqualification import rulings
 from harness.endpoint.archive import NOTES, VALIDITY
-from harness.leaderboard import Entry, leaderboard, scored
+from harness.results.disqualification import rulings
+from harness.results.leaderboard import Entry, leaderboard, scored
 from harness.store import Store
 from harness.store.models import Campaign, Submission
 from harness.store.queries import find_submission, history, review, seen_by
 from harness.store.specs import spec_of
+from harness.text import inert
 
 _FACTS = ("id", "name", "role", "lineup", "agent", "status", "disqualified", "rank", "tied", "front", "created_at")
 _PROSE = ("notes", "validity")

@@ -2,15 +2,15 @@
 
 import shutil
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 
 from harness.store import Store
 from harness.viewer.address import Address
 from harness.viewer.rendering import STATIC, Renderer
+from schemes.progress import Progress
 
 
-def write_site(store: Store, folder: Path, progress: Callable[[str, int, int], None]) -> int:
+def write_site(store: Store, folder: Path, progress: Progress) -> int:
     """Every page that can be reached from the first, all from one moment. Returns their number."""
     renderer = Renderer(store, static=True)
     shutil.copytree(STATIC, folder / "static", copy_function=shutil.copyfile)

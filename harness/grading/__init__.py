@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from harness.grading.profile import GraderSettings, Profile, load_profile
-from harness.grading.results import Published, StageResult
+from harness.grading.profile import GraderSettings, Profile, Published, load_profile
+from harness.results.stages import StageResult
 
 if TYPE_CHECKING:
     from harness.grading.grader import Grader

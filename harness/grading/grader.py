@@ -9,23 +9,22 @@ from pathlib import Path
 from evaluator.attacks.writers import Rewrite
 from evaluator.cache import digest
 from evaluator.corpora import read_texts
+from harness.grading.distributed import Machines
 from harness.grading.own_checks import load_checks, run_check
 from harness.grading.passages import pieces
-from harness.grading.pretend import pretend_materials
-from harness.grading.profile import Profile
+from harness.grading.profile import Profile, Published
 from harness.grading.publish import publish
-from harness.grading.results import Published, StageResult
+from harness.grading.scheme_under_test import SchemeUnderTest
 from harness.grading.sources import Sources
-from harness.grading.spread import Machines
-from harness.grading.subject import Subject
+from harness.grading.synthetic import synthetic_materials
+from harness.results.stages import StageResult
 from sandbox import Backend, WorkerLimits, Workers
-from sandbox.backend import silent
 from schemes.contract import Text
 from schemes.errors import BadInput, SchemeFailure
+from schemes.progress import Progress, silent
 from schemes.secret import Secret
 from schemes.spec import SchemeSpec
 from verifier import controls, purity, smoke, trial
-from verifier.crew import Progress
 from verifier.materials import Materials
 from verifier.verify import Verification
 
@@ -63,7 +62,7 @@ class Grader:
         # The trial is only an estimate, so a worker is stopped at twice the time limit.
         limits = WorkerLimits(profile.call_seconds, 2 * profile.verification.seconds)
         self._workers = Workers(backend, label, limits, trust)
-        self._subjects: dict[str, Subject] = {}
+        self._schemes: dict[str, SchemeUnderTest] = {}
         self._witnesses: dict[str, list[purity.Shard]] = {}
 
     @cached_property
@@ -109,72 +108,76 @@ class Grader:
         """The multiplier recommended on the public corpus. None if none would do, or the scheme is slow or broken."""
         sizes, corpus = self.profile.verification, self.sources.public_corpus
         try:
-            subject = self._subject(spec)
-            corpus, _ = corpus.split(sizes.pool(subject.traits.needs_model), _OPEN_MATERIALS)
-            materials = self._pretend(corpus, corpus.domains, subject)
-            with self._machines.crew(subject, materials) as crew:
+            scheme = self._scheme(spec)
+            corpus, _ = corpus.split(sizes.pool(scheme.traits.needs_model), _OPEN_MATERIALS)
+            materials = self._synthetic(corpus, corpus.domains, scheme)
+            with self._machines.scheduler(scheme, materials) as scheduler:
                 secret = self._secret.child("screen", spec.hash)
-                screen = Verification(crew, materials, sizes, subject.traits, secret, silent)
+                screen = Verification(scheduler, materials, sizes, scheme.traits, secret, silent)
                 if screen.check_speed().evidence["seconds"] > self.profile.search_seconds:
                     return None
                 return screen.multiplier()
         except SchemeFailure:
             return None
 
-    def _stage(self, stage: Callable[[Subject, Secret], StageResult], spec: SchemeSpec, public: bool) -> StageResult:
+    def _stage(
+        self, stage: Callable[[SchemeUnderTest, Secret], StageResult], spec: SchemeSpec, public: bool
+    ) -> StageResult:
         try:
-            return stage(self._subject(spec), self._secret.child("grading", spec.hash))
+            return stage(self._scheme(spec), self._secret.child("grading", spec.hash))
         except SchemeFailure as failure:
             return StageResult.crashed(failure, public)
 
-    def _smoke(self, subject: Subject, _: Secret) -> StageResult:
+    def _smoke(self, scheme: SchemeUnderTest, _: Secret) -> StageResult:
         secret, sizes = Secret.fresh(), self.profile.verification
-        materials = self._pretend(self._smoke_texts, {}, subject)
-        with subject.open() as runner:
+        materials = self._synthetic(self._smoke_texts, {}, scheme)
+        with scheme.open() as runner:
             smoke.exercise(runner, materials, secret)
             pace = trial.Pace(
                 trial.time_sampling(runner, materials, secret), *trial.time_detection(runner, materials, secret)
             )
-        passages = min(len(self.sources.corpus), sizes.pool(subject.traits.needs_model))
+        passages = min(len(self.sources.corpus), sizes.pool(scheme.traits.needs_model))
         return StageResult.of([trial.judge(pace, sizes, passages)], public=True)
 
-    def _verify(self, subject: Subject, secret: Secret) -> StageResult:
-        materials, sizes = self.sources.materials(subject.traits.needs_model), self.profile.verification
-        with self._verifying, self._machines.crew(subject, materials) as crew:
-            verification = Verification(crew, materials, sizes, subject.traits, secret.child("verify"), self._progress)
+    def _verify(self, scheme: SchemeUnderTest, secret: Secret) -> StageResult:
+        materials, sizes = self.sources.materials(scheme.traits.needs_model), self.profile.verification
+        with self._verifying, self._machines.scheduler(scheme, materials) as scheduler:
+            verification = Verification(
+                scheduler, materials, sizes, scheme.traits, secret.child("verify"), self._progress
+            )
             report = verification.report()
-        if subject.spec.has_code and report.valid:
-            self._witnesses[subject.spec.hash] = verification.witnesses
+        if scheme.spec.has_code and report.valid:
+            self._witnesses[scheme.spec.hash] = verification.witnesses
         checks = list(report.checks)
         if checks[0].passed:  # It is fast enough.
-            checks += [run_check(plugin, subject.open, materials, secret.child("own")) for plugin in self._own_checks]
+            checks += [run_check(plugin, scheme.open, materials, secret.child("own")) for plugin in self._own_checks]
         return StageResult.of(
-            checks, self._public, recommended_multiplier=report.recommended_multiplier, **vars(subject.traits)
+            checks, self._public, recommended_multiplier=report.recommended_multiplier, **vars(scheme.traits)
         )
 
-    def _evaluate(self, subject: Subject, secret: Secret) -> StageResult:
+    def _evaluate(self, scheme: SchemeUnderTest, secret: Secret) -> StageResult:
         # Code could spell out bits of a key in its metrics, for a later submission to flag everything under that key.
         # So each gets keys of its own. Sharing them would not help comparison, as code can salt its key anyway.
-        keys = (secret if subject.spec.has_code else self._secret).child("keys")
-        evaluation = self.sources.evaluator.evaluate(subject.open_lazily, keys, secret.child("evaluate"))
+        keys = (secret if scheme.spec.has_code else self._secret).child("keys")
+        evaluation = self.sources.evaluator.evaluate(scheme.open_lazily, keys, secret.child("evaluate"))
         materials = Materials([], {}, {}, {}, self.sources.stand_in)  # The controls bring their own texts.
-        witnesses, sizes = self._witnesses.pop(subject.spec.hash, []), self.profile.verification
-        with self._machines.crew(subject, materials, here=True) as crew:
+        witnesses, sizes = self._witnesses.pop(scheme.spec.hash, []), self.profile.verification
+        with self._machines.scheduler(scheme, materials, here=True) as scheduler:
             checks = controls.judge(
-                crew, materials, evaluation, witnesses, sizes, secret.child("controls"), self._progress
+                scheduler, materials, evaluation, witnesses, sizes, secret.child("controls"), self._progress
             )
-        return StageResult.of(checks, self._public, **evaluation.to_json(), **vars(subject.traits))
+        return StageResult.of(checks, self._public, **evaluation.to_json(), **vars(scheme.traits))
 
-    def _subject(self, spec: SchemeSpec) -> Subject:
+    def _scheme(self, spec: SchemeSpec) -> SchemeUnderTest:
         if spec.has_code and self.profile.ray and self._workers.trust:
             raise BadInput("On a cluster, a scheme's code always runs in a sandbox. Leave out --trust.")
-        if spec.hash not in self._subjects:
-            self._subjects[spec.hash] = Subject(spec, self._workers, self.sources.evaluator.engine.vocabulary)
-        return self._subjects[spec.hash]
+        if spec.hash not in self._schemes:
+            self._schemes[spec.hash] = SchemeUnderTest(spec, self._workers, self.sources.evaluator.engine.vocabulary)
+        return self._schemes[spec.hash]
 
-    def _pretend(self, corpus: Sequence[Text], domains: Mapping[str, int], subject: Subject) -> Materials:
+    def _synthetic(self, corpus: Sequence[Text], domains: Mapping[str, int], scheme: SchemeUnderTest) -> Materials:
         size = len(self.sources.evaluator.engine.vocabulary)
-        return pretend_materials(corpus, domains, self.profile.evaluation, size, subject.traits.needs_model)
+        return synthetic_materials(corpus, domains, self.profile.evaluation, size, scheme.traits.needs_model)
 
     @cached_property
     def _smoke_texts(self) -> list[Text]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -9,7 +10,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, Posi
 
 from evaluator.attacks.rewriting import ATTEMPTS, MOST_STRETCH
 from evaluator.protocol import SMALL_MODEL, Protocol
-from harness.llm.settings import ModelSettings
+from harness.config.models import ModelSettings
 from schemes.documents import Settings, parse_yaml, validate
 from schemes.errors import BadInput, unknown
 from verifier.sizes import Sizes
@@ -78,7 +79,7 @@ class Profile(Settings):
         return self.at_once or (2 if self.ray or len(self.gpu_groups) > 1 or self.cpu_engines > 1 else 1)
 
     @property
-    def spreads(self) -> bool:
+    def is_distributed(self) -> bool:
         """Whether models run in processes of their own."""
         return bool(self.ray) or max(len(self.gpus), self.cpu_engines, self.gradings_at_once) > 1
 
@@ -186,3 +187,11 @@ def _merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, dict) and isinstance(base.get(name), dict)
     }
     return base | overrides | nested
+
+
+@dataclass(frozen=True)
+class Published:
+    """What an agent's sandbox needs for the public `verify` and `evaluate`."""
+
+    mounts: list[Path]  # Read-only, each at its own path.
+    env: dict[str, str]

@@ -9,8 +9,7 @@ from pathlib import Path
 import yaml
 
 from evaluator.plugins import is_plugin
-from harness.grading.profile import PUBLIC_PROFILE_VARIABLE, Profile
-from harness.grading.results import Published
+from harness.grading.profile import PUBLIC_PROFILE_VARIABLE, Profile, Published
 from harness.grading.sources import Sources
 
 _MODEL_SETTINGS = ("model", "translator", "paraphraser")

@@ -4,15 +4,15 @@ import time
 from contextlib import closing
 from typing import Any
 
+from harness.grading.distributed import Machines
 from harness.grading.grader import Grader
 from harness.grading.profile import Profile
-from harness.grading.results import StageResult
-from harness.grading.spread import Machines
+from harness.results.stages import StageResult
 from sandbox import Backend
 from schemes.errors import Fault
+from schemes.progress import Progress
 from schemes.secret import Secret
 from schemes.spec import read_spec
-from verifier.crew import Progress
 
 SCHEME = "core:context.width=4"  # Known to be valid.
 _VERIFICATION = {

@@ -11,15 +11,15 @@ from evaluator.attacks.words import Deletion
 from evaluator.attacks.writers import Rewrite
 from evaluator.cache import Cache
 from evaluator.corpora import Passage, read_texts
+from harness.grading.distributed import Machines
 from harness.grading.passages import Passages, cut_passages, fingerprint
 from harness.grading.profile import Profile
-from harness.grading.spread import Machines
 from schemes.arrays import Ints
 from schemes.contract import Text
 from schemes.errors import BadInput
 from schemes.paths import cache_folder
+from schemes.progress import Progress
 from schemes.secret import Secret
-from verifier.crew import Progress
 from verifier.materials import Materials
 from verifier.odd_texts import odd_texts
 from verifier.stand_in import StandIn

@@ -1,1 +1,1 @@
-"""Paid model calls: three wire formats, their prices, and the metering that every call passes through."""
+"""Paid model calls: three API formats, their prices, and the metering that every call passes through."""

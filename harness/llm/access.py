@@ -4,8 +4,8 @@ import os
 import re
 from dataclasses import dataclass, field
 
+from harness.config.models import ModelSettings
 from harness.llm.prices import maker
-from harness.llm.settings import ModelSettings
 from schemes.errors import BadInput
 
 HOMES = {  # By SDK and maker: the address, and the variable that holds its key.

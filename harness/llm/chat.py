@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from secrets import token_hex
 
+from harness.llm.formats import ApiFormat, Call, Ending, Json, Prompt, Reply, Unfinished, parse_arguments, present
 from harness.llm.responses import openai_usage
-from harness.llm.wire import Call, Ending, Json, Prompt, Reply, Unfinished, Wire, parse_arguments, present
 
 ENDINGS: dict[str, Ending] = {
     "stop": "complete",
@@ -15,7 +15,7 @@ ENDINGS: dict[str, Ending] = {
 TEXT_FIELDS = {"content", "refusal", "reasoning_content", "reasoning"}
 
 
-class Chat(Wire):
+class Chat(ApiFormat):
     sdk = "openai"
     path = "/chat/completions"
 

@@ -6,13 +6,13 @@ from http import HTTPStatus
 from typing import Any
 
 from harness.budget import Account
+from harness.cancellation import Interrupted
 from harness.endpoint.server import Request, Response
-from harness.halt import Interrupted
+from harness.llm.formats import Json, Reply, encode
 from harness.llm.model import NONSENSE, Caller, Model
 from harness.llm.responses import Responses
 from harness.llm.screening import screen, sealed_blocks
 from harness.llm.transport import CallFailed
-from harness.llm.wire import Json, Reply, encode
 from harness.store.transcripts import Transcript
 from sandbox.output import Output
 from schemes.errors import BadInput, Fault
@@ -27,7 +27,7 @@ FRAME_EVENTS = {
 class Gateway:
     """A reply is passed on only when it is whole and recorded, so a program never runs half a tool call.
 
-    Whatever would end the built-in agent fires the account's halt.
+    Whatever would end the built-in agent fires the account's cancellation.
     """
 
     def __init__(self, model: Model, account: Account, transcript: Transcript, guard: Callable[[], object]) -> None:
@@ -48,7 +48,7 @@ class Gateway:
         return max(reply["tokens"] for reply in self.replies) if overflowed else None
 
     def route(self, request: Request) -> Response:
-        path = f"{ROUTE}/v1/{self._model.wire.path.rpartition('/')[2]}"
+        path = f"{ROUTE}/v1/{self._model.api_format.path.rpartition('/')[2]}"
         if (request.method, request.path.partition("?")[0]) != ("POST", path):
             return _error(HTTPStatus.NOT_FOUND, f"The gateway serves only POST {path}.")
         try:
@@ -61,12 +61,12 @@ class Gateway:
         except CallFailed as failure:
             if failure.reply:
                 self._record_reply(failure.reply, None)
-            if failure.overflow and isinstance(self._model.wire, Responses):  # The only form that Codex knows.
+            if failure.overflow and isinstance(self._model.api_format, Responses):  # The only form that Codex knows.
                 cause = {"code": "context_length_exceeded", "message": failure.message}
                 return _stream([{"type": "response.failed", "response": {"error": cause}}])
             return self._reject(failure.message)
         except (Interrupted, BadInput, Fault) as reason:
-            self._account.halt.fire(reason)
+            self._account.cancellation.fire(reason)
             return _error(HTTPStatus.FORBIDDEN, "The agent's run is over.")
         return _stream(events if reply.ending in ("complete", "paused") else _without_content(events))
 

@@ -3,7 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from harness.llm.wire import Call, Ending, Json, Prompt, Reply, Unfinished, Usage, Wire, parse_arguments, present
+from harness.llm.formats import (
+    ApiFormat,
+    Call,
+    Ending,
+    Json,
+    Prompt,
+    Reply,
+    Unfinished,
+    Usage,
+    parse_arguments,
+    present,
+)
 
 # Research commands often outlast the default five minutes, after which the whole history would be paid for again.
 CACHE = {"type": "ephemeral", "ttl": "1h"}
@@ -18,7 +29,7 @@ ENDINGS: dict[str, Ending] = {
 }
 
 
-class Messages(Wire):
+class Messages(ApiFormat):
     sdk = "anthropic"
     path = "/v1/messages"
     efforts = ("low", "medium", "high", "xhigh", "max")

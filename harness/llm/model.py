@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from harness.budget import Account, Cost, Reservation
+from harness.config.models import ModelSettings
 from harness.llm.access import find_access
 from harness.llm.chat import Chat
+from harness.llm.formats import ApiFormat, Json, Prompt, Reply, Unfinished, most_tokens
 from harness.llm.messages import Messages
 from harness.llm.prices import Tariff, maker
 from harness.llm.responses import EMPTY_EVENTS, Responses
-from harness.llm.settings import ModelSettings
 from harness.llm.transport import BUSY, CallFailed, Transport
-from harness.llm.wire import Json, Prompt, Reply, Unfinished, Wire, most_tokens
 from schemes.errors import BadInput, Fault
 
 DEFAULT_CONTEXT_TOKENS = 128_000
@@ -50,12 +50,12 @@ class Model:
 
     def __init__(self, settings: ModelSettings, default_output_tokens: int = DEFAULT_OUTPUT_TOKENS) -> None:
         self.settings, self.name = settings, str(settings.model)
-        self.wire = _wire(settings.api, self.name)
-        if settings.effort and settings.effort not in self.wire.efforts:
-            raise BadInput(f"`effort` for {self.name} must be one of {', '.join(self.wire.efforts)}.")
-        self.tariff = Tariff(settings, keeps_for_an_hour=isinstance(self.wire, Messages))
-        self.access = find_access(settings, self.wire.sdk)
-        self.transport = Transport(self.wire, self.access, settings.call_seconds)
+        self.api_format = _api_format(settings.api, self.name)
+        if settings.effort and settings.effort not in self.api_format.efforts:
+            raise BadInput(f"`effort` for {self.name} must be one of {', '.join(self.api_format.efforts)}.")
+        self.tariff = Tariff(settings, keeps_for_an_hour=isinstance(self.api_format, Messages))
+        self.access = find_access(settings, self.api_format.sdk)
+        self.transport = Transport(self.api_format, self.access, settings.call_seconds)
         self.was_reached = False
         self.context_tokens = settings.context_tokens or self.tariff.context_window or DEFAULT_CONTEXT_TOKENS
         self.output_tokens = settings.max_output_tokens or min(default_output_tokens, self.context_tokens // 4)
@@ -64,7 +64,7 @@ class Model:
 
     def order(self, prompt: Prompt, input_tokens: int | None = None) -> Order:
         """Without a closer bound on the input, count its bytes."""
-        body = self.wire.body(prompt, self.name, self.settings.effort, self.output_tokens)
+        body = self.api_format.body(prompt, self.name, self.settings.effort, self.output_tokens)
         template = TOOL_TEMPLATE_TOKENS if prompt.tools else TEMPLATE_TOKENS
         return Order(body, (input_tokens or most_tokens(body)) + template, self.output_tokens)
 
@@ -119,7 +119,7 @@ class Caller:
                 if unreachable or billed_failures == MOST_BILLED_FAILURES or time.monotonic() + wait > give_up:
                     raise Fault(f"{where} failed {attempt} times, last with {failure.message!r}.") from None
                 log.warning("%s failed with %r. Trying again in %.0f s.", where, failure.message, wait)
-                self._account.halt.sleep(wait)
+                self._account.cancellation.sleep(wait)
 
     def _attempt(self, order: Order, record: Record) -> tuple[Reply, list[Json]]:
         model, events = self._model, []
@@ -133,9 +133,9 @@ class Caller:
                 raise
             sent_at = datetime.now(UTC)
             try:
-                for event in model.transport.stream(order.body, order.headers, self._account.halt.check):
+                for event in model.transport.stream(order.body, order.headers, self._account.cancellation.check):
                     events.append(event)
-                reply = _read(model.wire, events, order.output_tokens)
+                reply = _read(model.api_format, events, order.output_tokens)
             except CallFailed as failure:
                 if failure.status == 200 and BUSY.search(failure.message) and not any(map(_shows_work, events)):
                     failure.status = 429  # A rate limit can arrive inside a stream, before the model has begun.
@@ -153,7 +153,7 @@ class Caller:
             reservation.settle(Cost())
             return
         with suppress(*NONSENSE):
-            if usage := self._model.wire.usage_so_far(events):
+            if usage := self._model.api_format.usage_so_far(events):
                 usage = replace(usage, output=order.output_tokens)
                 reservation.settle(self._model.tariff.cost(usage), vars(usage) | {"broken": True})
 
@@ -172,16 +172,16 @@ def _shows_work(event: object) -> bool:
     return not isinstance(event, dict) or event.get("type") not in EMPTY_EVENTS
 
 
-def _read(wire: Wire, events: list[Json], output_tokens: int) -> Reply:
+def _read(api_format: ApiFormat, events: list[Json], output_tokens: int) -> Reply:
     try:
-        return wire.read(events, output_tokens)
+        return api_format.read(events, output_tokens)
     except Unfinished as error:
         raise CallFailed(f"the stream ended before the reply did {error}".strip(), 200) from None
     except NONSENSE as error:
         raise CallFailed(f"the stream is not in the format of this `api` ({error!r})", 200) from None
 
 
-def _wire(api: str, model: str) -> Wire:
+def _api_format(api: str, model: str) -> ApiFormat:
     if api == "chat":
         return Chat(for_openai_model=maker(model) == "openai")
     return Messages() if api in ("anthropic", "claude-code") else Responses()

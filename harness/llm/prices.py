@@ -8,8 +8,8 @@ from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice
 
 from harness.budget import Cost
-from harness.llm.settings import ModelSettings, Price
-from harness.llm.wire import Usage
+from harness.config.models import ModelSettings, Price
+from harness.llm.formats import Usage
 from schemes.errors import BadInput
 
 WRITE_SURCHARGE = Decimal("1.25")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness.endpoint.client import Client
-from harness.llm.wire import encode
+from harness.llm.formats import encode
 from schemes.errors import BadInput
 
 ROUTE = "/llm/rewrite"

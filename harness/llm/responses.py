@@ -2,7 +2,18 @@
 
 from collections.abc import Sequence
 
-from harness.llm.wire import Call, Ending, Json, Prompt, Reply, Unfinished, Usage, Wire, parse_arguments, present
+from harness.llm.formats import (
+    ApiFormat,
+    Call,
+    Ending,
+    Json,
+    Prompt,
+    Reply,
+    Unfinished,
+    Usage,
+    parse_arguments,
+    present,
+)
 
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 EMPTY_EVENTS = ("response.created", "response.queued", "response.in_progress", "response.failed", "error", "keepalive")
@@ -11,7 +22,7 @@ REFUSALS = ("content_filter", "invalid_prompt", "cyber_policy")
 FIXED = {"stream": True, "store": False, "service_tier": "default"}
 
 
-class Responses(Wire):
+class Responses(ApiFormat):
     sdk = "openai"
     path = "/responses"
 

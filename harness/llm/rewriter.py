@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pydantic import TypeAdapter, ValidationError
 
 from harness.budget import Account, Cost
+from harness.config.models import ModelSettings
 from harness.endpoint.server import Request, Response
+from harness.llm.formats import Prompt
 from harness.llm.model import Caller, Model, Order
 from harness.llm.remote import MOST_INSTRUCTIONS
-from harness.llm.settings import ModelSettings
-from harness.llm.wire import Prompt
 from schemes.errors import BadInput, Fault
 
 CONCURRENT_CALLS = 32
@@ -40,7 +40,7 @@ class Rewriter:
 
     def __call__(self, instructions: Sequence[str]) -> list[str | None]:
         """Answer each instruction. An empty, refused or cut-off answer is None."""
-        with self._account.halt.child() as failed, ThreadPoolExecutor(CONCURRENT_CALLS) as pool:
+        with self._account.cancellation.child() as failed, ThreadPoolExecutor(CONCURRENT_CALLS) as pool:
             # After a failure no call starts, but those under way finish, and so settle below their worst case.
             caller = Caller(self._model, self._account, "attacker", failed.check)
 
@@ -76,4 +76,4 @@ class Rewriter:
 
 
 def _order(model: Model, instruction: str) -> Order:
-    return model.order(Prompt([model.wire.user(instruction)]), len(instruction.encode(errors="replace")))
+    return model.order(Prompt([model.api_format.user(instruction)]), len(instruction.encode(errors="replace")))

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from harness.llm.formats import Json, most_tokens, present
 from harness.llm.messages import Messages
 from harness.llm.model import TOOL_TEMPLATE_TOKENS, Model, Order
 from harness.llm.responses import FIXED
-from harness.llm.wire import Json, most_tokens, present
 from schemes.errors import BadInput
 
 MOST_REQUEST_BYTES = 32 << 20
@@ -53,7 +53,7 @@ HEADERS = {  # Those that are passed on, and the values that they may hold.
 
 def screen(model: Model, content: bytes, headers: Mapping[str, str], sealed: Mapping[str, int]) -> Order:
     """`sealed` bounds the tokens inside each encrypted block that this model has written."""
-    is_messages = isinstance(model.wire, Messages)
+    is_messages = isinstance(model.api_format, Messages)
     body = {name: value for name, value in _parse(content).items() if name not in DROPPED}
     _require_known(body, MESSAGES_FIELDS if is_messages else RESPONSES_FIELDS)
     if body.get("model") != model.name or body.get("stream") is not True:

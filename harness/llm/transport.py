@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from harness.llm.access import Access
-from harness.llm.wire import Json, Reply, Wire, encode
+from harness.llm.formats import ApiFormat, Json, Reply, encode
 
 CONNECT_SECONDS = 20
 POLL_SECONDS = 0.2
@@ -59,8 +59,8 @@ class CallFailed(Exception):
 
 
 class Transport:
-    def __init__(self, wire: Wire, access: Access, seconds: float) -> None:
-        self._wire, self._access, self._seconds = wire, access, seconds
+    def __init__(self, api_format: ApiFormat, access: Access, seconds: float) -> None:
+        self._api_format, self._access, self._seconds = api_format, access, seconds
         self._sdk_lock = threading.Lock()
 
     def stream(self, body: Json, headers: Mapping[str, str], check: Callable[[], None]) -> Iterator[Json]:
@@ -73,7 +73,7 @@ class Transport:
             options = {"headers": {**headers, "content-type": "application/json"}}
             try:
                 with client.post(
-                    self._wire.path,
+                    self._api_format.path,
                     content=encode(body),
                     options=options,
                     cast_to=object,
@@ -113,10 +113,10 @@ class Transport:
 
     @cached_property
     def _sdk(self) -> tuple[Any, Any]:
-        sdk = importlib.import_module(self._wire.sdk)  # Each takes about a second to import.
+        sdk = importlib.import_module(self._api_format.sdk)  # Each takes about a second to import.
         local = urlsplit(self._access.base_url).hostname in ("localhost", "127.0.0.1", "::1")
         http = httpx2.Client(follow_redirects=False, trust_env=not local, event_hooks={"request": [self._sign]})
-        client = (sdk.Anthropic if self._wire.sdk == "anthropic" else sdk.OpenAI)(
+        client = (sdk.Anthropic if self._api_format.sdk == "anthropic" else sdk.OpenAI)(
             api_key=self._access.key,
             base_url=self._access.base_url,
             max_retries=0,  # Each attempt needs a reservation of its own.

@@ -5,8 +5,8 @@ from typing import Any
 
 from harness.viewer.axes import Axis, linear, powers_of_ten
 from harness.viewer.charts import Chart
+from schemes.proportions import clopper_pearson
 from verifier.bad_keys import cutoffs
-from verifier.binomial import interval
 from verifier.sizes import BETA, DELTA
 
 Json = dict[str, Any]
@@ -42,7 +42,7 @@ def _calibration(points: list[Json], trials: int) -> Chart:
     chart.line([(1e-6, 1e-6), (1, 1)], "limit", filled=True)
     seen = [(point["alpha"], point["rate"]) for point in points if point["rate"] >= 1e-6]
     for alpha, rate in seen:
-        chart.line([(alpha, bound) for bound in interval(round(rate * trials), trials)], "s0")
+        chart.line([(alpha, bound) for bound in clopper_pearson(round(rate * trials), trials)], "s0")
         chart.dot(alpha, rate, "s0", f"α = {alpha:g}\n{rate:.3g} of keys, or {rate / alpha:.2f} α")
     return chart
 

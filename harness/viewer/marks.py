@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from harness.leaderboard import ATTACKS, Entry, Metrics
+from harness.results.leaderboard import ATTACKS, Entry, Metrics
 from harness.store.models import Campaign
 from harness.store.states import Status
 from harness.viewer.charts import Chart

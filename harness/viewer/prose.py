@@ -11,7 +11,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import JsonLexer, PythonLexer, TextLexer, YamlLexer
 
-from harness.cli.console import inert
+from harness.text import inert
 from harness.viewer.words import safe
 
 # Both libraries can be made to take quadratic time, so text beyond these limits is shown plain.

@@ -8,9 +8,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from harness.cli.console import inert
 from harness.store import Store
 from harness.store.models import Campaign
+from harness.text import inert
 from harness.viewer import prose, words
 from harness.viewer.address import Address
 from harness.viewer.standings import Memory

@@ -13,8 +13,8 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from harness.ablation.report import report
-from harness.leaderboard import Entry, ranking, scored
-from harness.multipliers import rescaled
+from harness.results.leaderboard import Entry, ranking, scored
+from harness.results.multipliers import rescaled
 from harness.store.models import Campaign, Grading, Stage, Submission
 from harness.store.queries import history, seen_by
 from harness.store.states import Status

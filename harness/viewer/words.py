@@ -4,8 +4,8 @@ from datetime import datetime
 
 from markupsafe import Markup, escape
 
-from harness.cli.console import inert
-from harness.leaderboard import Entry
+from harness.results.leaderboard import Entry
+from harness.text import inert
 
 _TITLES = {
     "back_translation": "Back-translation",

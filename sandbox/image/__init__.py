@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 from docker import DockerClient
 from docker.errors import APIError, BuildError, ImageNotFound
 
-from sandbox.backend import Progress
 from sandbox.image.packages import install_for_linux
 from sandbox.library import distributions
 from sandbox.plan import Role
 from schemes.errors import Fault
+from schemes.progress import Progress
 
 BASE_VARIABLE = "AUTOMARK_BASE_IMAGE"
 DOCKERFILE = Path(__file__).parent / "Dockerfile"

@@ -6,10 +6,10 @@ from pathlib import Path
 from docker import DockerClient
 from docker.errors import ImageNotFound
 
-from sandbox.backend import Progress
 from sandbox.image import DOCKERFILE, build_on
 from sandbox.image.packages import pip_install
 from sandbox.plan import LIBRARY
+from schemes.progress import Progress
 
 PINS = Path(__file__).parent / "gpu-pins.txt"
 _PYTHON_VERSION = "3.11"  # The pins were resolved for it.

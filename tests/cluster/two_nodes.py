@@ -13,7 +13,7 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from harness import campaign
-from harness.config import Config
+from harness.config.campaign import Config
 from harness.grading import Grader, load_profile
 from harness.store import Store, queries
 from harness.store.folder import Folder

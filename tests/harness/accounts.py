@@ -4,7 +4,7 @@ import secrets
 
 from harness.budget import Account
 from harness.budget.caps import set_caps
-from harness.halt import Halt
+from harness.cancellation import Cancellation
 from harness.store.models import Agent, Campaign, Lineup
 
 
@@ -16,4 +16,4 @@ def open_account(store, wait_at_cap=False, **caps):
         session.add(agent)
         session.flush()
         set_caps(session, campaign.id, None, caps, "configuration")
-    return Account(store, Halt(), campaign.id, agent.lineup_id, agent.id, wait_at_cap=wait_at_cap)
+    return Account(store, Cancellation(), campaign.id, agent.lineup_id, agent.id, wait_at_cap=wait_at_cap)

@@ -12,11 +12,11 @@ from pathlib import Path
 from harness import campaign, grading
 from harness.agents.base import Ending
 from harness.budget.report import campaign_report
-from harness.config import Config
+from harness.config.campaign import Config
 from harness.endpoint.archive import Upload, pack
 from harness.endpoint.client import Client
 from harness.grading import Published, StageResult
-from harness.leaderboard import ATTACKS, DISTANCES
+from harness.results.leaderboard import ATTACKS, DISTANCES
 from harness.store import Store, queries
 from schemes.errors import Fault
 from schemes.spec import SchemeSpec

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from harness.campaign.plan import first_caps, make_plan
-from harness.config import read_config
+from harness.config.campaign import read_config
 from harness.grading import load_profile
 from schemes.errors import BadInput
 from tests.harness.scripted import ScriptedGrader

@@ -1,6 +1,6 @@
 import random
 
-from harness.leaderboard import ATTACKS, leaderboard
+from harness.results.leaderboard import ATTACKS, leaderboard
 from tests.harness.scripted import metrics
 
 

@@ -1,4 +1,4 @@
-"""The three wire formats against a real server. Not part of the test suite; with `llama-server` on the PATH:
+"""The three API formats against a real server. Not part of the test suite; with `llama-server` on the PATH:
 
 AUTOMARK_TEST_GGUF=SmolLM2-135M-Instruct.gguf pytest tests/real_server/check_llama_cpp.py
 """
@@ -16,10 +16,10 @@ import pytest
 
 from harness.agents.base import Ending
 from harness.agents.llm.shell_tool import SHELL
+from harness.config.models import ModelSettings
+from harness.llm.formats import Prompt
 from harness.llm.model import Caller, Model
 from harness.llm.rewriter import Rewriter
-from harness.llm.settings import ModelSettings
-from harness.llm.wire import Prompt
 from tests.harness.agents.llm.conftest import loopback_only, new_account, rig  # noqa: F401
 from tests.harness.llm.fixtures import charges
 from tests.harness.llm.loopback import APIS
@@ -65,13 +65,13 @@ def test_a_tool_call_and_its_result_make_the_round_trip(settings, new_account):
     for word in ("pwd", "date", "whoami"):  # A model this small calls a tool only by imitation.
         call = json.dumps({"name": "shell", "arguments": {"command": word}})
         items += [
-            model.wire.user(f"Run {word}"),
+            model.api_format.user(f"Run {word}"),
             {"role": "assistant", **kind, "content": f"<tool_call>\n{call}\n</tool_call>"},
         ]
-    items.append(model.wire.user("Run ls"))
+    items.append(model.api_format.user("Run ls"))
     first = caller.ask(model.order(Prompt(items, "You are careful.", [SHELL], "key")))
     assert [call.arguments for call in first.calls] == [{"command": "ls"}]
-    items += [*first.items, *(model.wire.result(call.id, "notes.txt") for call in first.calls)]
+    items += [*first.items, *(model.api_format.result(call.id, "notes.txt") for call in first.calls)]
     second = caller.ask(model.order(Prompt(items, "You are careful.", [SHELL], "key")))
     assert second.usage.input > first.usage.input and second.usage.cache_read > 0
     assert_settled_within_the_reservations(account)
@@ -81,7 +81,7 @@ def test_an_overflow_and_a_cut_off_reply_are_recognised(settings, new_account):
     model = Model(ModelSettings(**settings | {"max_output_tokens": 16}))
     caller = Caller(model, new_account(), "agent")
     prompts = ("word " * 2 * CONTEXT, "Tell me a very long story.")
-    endings = [caller.ask(model.order(Prompt([model.wire.user(text)]))).ending for text in prompts]
+    endings = [caller.ask(model.order(Prompt([model.api_format.user(text)]))).ending for text in prompts]
     assert endings == ["context_full", "cut_off"]
 
 

@@ -5,12 +5,12 @@ from importlib import metadata
 import pytest
 
 from sandbox import SandboxDied
-from sandbox.backend import silent
 from sandbox.docker import LABEL, container_options
 from sandbox.image import build_image, image_tag
 from sandbox.library import distributions, resolve
 from sandbox.plan import Plan, Role
 from schemes.errors import Fault
+from schemes.progress import silent
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from sandbox.backend import silent
 from sandbox.image import gpu, image_tag
 from sandbox.plan import Role
+from schemes.progress import silent
 
 
 def test_the_pins_hold_cuda_vllm_and_every_dependency_but_the_private_corpus():

@@ -3,12 +3,12 @@ from contextlib import ExitStack
 import pytest
 
 from harness.grading import Grader, load_profile
-from sandbox.backend import silent
 from schemes.loading import instantiate
+from schemes.progress import silent
 from schemes.runner import LocalRunner
 from schemes.secret import Secret
 from tests.verifier.cheats import PROFILE
-from verifier.crew import LocalCrew
+from verifier.scheduler import LocalScheduler
 from verifier.verify import Traits, Verification
 
 
@@ -21,7 +21,7 @@ def grader():
 @pytest.fixture
 def verification_of(grader):
     """Runs in this process, which saves starting workers. Every runner still loads the scheme anew."""
-    with ExitStack() as crews:
+    with ExitStack() as stack:
 
         def build(spec, seed=0, size=1, **sizes):
             def open_runner():
@@ -29,9 +29,9 @@ def verification_of(grader):
 
             first = open_runner()
             materials = grader.sources.materials(first.needs_model)
-            crew = crews.enter_context(LocalCrew(open_runner, materials, size))
+            scheduler = stack.enter_context(LocalScheduler(open_runner, materials, size))
             chosen = grader.profile.verification.model_copy(update=sizes)
             traits = Traits(first.needs_model, first.multiplier)
-            return Verification(crew, materials, chosen, traits, Secret.from_seed(seed), silent)
+            return Verification(scheduler, materials, chosen, traits, Secret.from_seed(seed), silent)
 
         yield build

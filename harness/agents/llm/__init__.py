@@ -4,8 +4,8 @@ from harness.agents.base import Agent
 from harness.agents.llm.builtin import BuiltinAgent
 from harness.agents.llm.external import ExternalAgent
 from harness.agents.llm.programs import PROGRAMS
+from harness.config.models import ModelSettings
 from harness.llm.model import Model
-from harness.llm.settings import ModelSettings
 from sandbox import Backend
 from schemes.errors import BadInput
 

@@ -10,7 +10,7 @@ import yaml
 
 from harness.agents.base import HISTORY, WORKSPACE, AgentContext
 from harness.agents.llm.endings import WRAP_UP_REPLIES
-from harness.llm.wire import encode
+from harness.llm.formats import encode
 
 PROMPTS = Path(__file__).parent / "prompts"
 

@@ -9,8 +9,8 @@ from harness.agents.llm.compaction import Compactor, is_nearly_full
 from harness.agents.llm.conversation import Conversation
 from harness.agents.llm.endings import ending_of
 from harness.agents.llm.shell_tool import SHELL, read_command
+from harness.llm.formats import Call, Json, Prompt, Reply
 from harness.llm.model import Caller, Model, Order
-from harness.llm.wire import Call, Json, Prompt, Reply
 from sandbox import CommandResult, Sandbox, SandboxDied
 from schemes.errors import BadInput
 
@@ -30,7 +30,7 @@ class _Loop:
     def __init__(self, model: Model, context: AgentContext, sandbox: Sandbox) -> None:
         self._model, self._context, self._sandbox = model, context, sandbox
         self._briefing = Briefing(context)
-        self._conversation = Conversation(context.transcript, model.wire)
+        self._conversation = Conversation(context.transcript, model.api_format)
         # An empty command raises if the sandbox has died, and then nothing more is paid for.
         self._caller = Caller(model, context.account, "agent", guard=lambda: self._run("", 30))
         self._compactor = Compactor(model, self._caller, self._briefing, context.transcript)
@@ -79,5 +79,5 @@ class _Loop:
         try:
             return self._sandbox.run(script, seconds, most_output_bytes=most_bytes)
         except SandboxDied:
-            self._context.halt.check()  # A halt closes the sandbox, and is then the true reason.
+            self._context.cancellation.check()  # A cancellation closes the sandbox, and is then the true reason.
             raise

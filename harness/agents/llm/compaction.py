@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from harness.agents.llm.briefing import Briefing
 from harness.agents.llm.conversation import Conversation
+from harness.llm.formats import Json, Prompt, Reply, most_tokens
 from harness.llm.model import Caller, Model, Order
-from harness.llm.wire import Json, Prompt, Reply, most_tokens
 from harness.store.transcripts import Transcript
 
 FULL_SHARE = 0.85
@@ -33,9 +33,9 @@ class Compactor:
 
         excerpts = list(self._excerpts(conversation))
         request = self._briefing.remark("summarise")
-        orders = [self._model.order(Prompt([self._model.wire.user(f"{text}\n\n{request}")])) for text in excerpts]
+        orders = [self._model.order(Prompt([self._model.api_format.user(f"{text}\n\n{request}")])) for text in excerpts]
         if continued:
-            orders.insert(0, continued([self._model.wire.user(request)], most_tokens(request)))
+            orders.insert(0, continued([self._model.api_format.user(request)], most_tokens(request)))
         for order in orders:
             self._caller.ask(order, record)
             if not conversation.steps:

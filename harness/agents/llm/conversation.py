@@ -3,15 +3,15 @@
 from dataclasses import asdict
 from typing import Any
 
-from harness.llm.wire import Call, Json, Reply, Wire, most_tokens
+from harness.llm.formats import ApiFormat, Call, Json, Reply, most_tokens
 from harness.store.transcripts import Transcript
 
 BYTES_A_TOKEN = 3  # For guessing when to compact, never for money.
 
 
 class Conversation:
-    def __init__(self, transcript: Transcript, wire: Wire) -> None:
-        self._transcript, self._wire = transcript, wire
+    def __init__(self, transcript: Transcript, api_format: ApiFormat) -> None:
+        self._transcript, self._api_format = transcript, api_format
         self.system = self.task = ""
         self.items: list[Json] = []
         self.log: list[str] = []  # The same in plain words.
@@ -67,17 +67,17 @@ class Conversation:
         if step == "compaction":
             self.items, self.log, self.steps = [], [], 0
             self._measured, self._unmeasured = 0, most_tokens(self.system)
-            self._extend([self._wire.user(f"{self.task}\n\n{text}")])
+            self._extend([self._api_format.user(f"{self.task}\n\n{text}")])
         elif step == "user":
             self.task = self.task or text
-            self._extend([self._wire.user(text)])
+            self._extend([self._api_format.user(text)])
         elif step == "reply":
             self._apply_reply(data)
         elif step == "start":
             self.started.add(data["id"])
         else:
             del self.pending[data["id"]]
-            self._extend([self._wire.result(data["id"], text)])
+            self._extend([self._api_format.result(data["id"], text)])
         self.log.append(f"[{step}]\n{text}")
 
     def _apply_reply(self, reply: Json) -> None:

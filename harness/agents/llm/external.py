@@ -7,7 +7,7 @@ from harness.agents.base import SOCKET, WORKSPACE, AgentContext, Ending
 from harness.agents.llm.briefing import Briefing
 from harness.agents.llm.endings import WRAP_UP_REPLIES
 from harness.agents.llm.programs import Program
-from harness.halt import Halt, Interrupted, Stopped
+from harness.cancellation import Cancellation, Interrupted, Stopped
 from harness.llm.gateway import ROUTE, Gateway
 from harness.llm.model import Model
 from sandbox import CommandResult, SandboxDied
@@ -43,14 +43,14 @@ class ExternalAgent:
 
     def _run_once(self, context: AgentContext) -> tuple[CommandResult, Gateway]:
         """`over` ends the gateway's calls with the program, and the program with the gateway."""
-        with context.halt.child() as over, context.open_sandbox(mounts=self._mounts) as sandbox:
+        with context.cancellation.child() as over, context.open_sandbox(mounts=self._mounts) as sandbox:
             gateway = self._gateway(context, over)
             context.endpoint.add_route(ROUTE, gateway.route)
             try:
                 with over.calling(sandbox.close):
                     result = sandbox.run(self._command(context, gateway), NO_TIME_LIMIT)
             except SandboxDied:
-                context.halt.check()
+                context.cancellation.check()
                 over.check()
                 raise
             else:
@@ -59,12 +59,12 @@ class ExternalAgent:
             finally:
                 over.fire(Stopped())
 
-    def _gateway(self, context: AgentContext, over: Halt) -> Gateway:
+    def _gateway(self, context: AgentContext, over: Cancellation) -> Gateway:
         def guard() -> None:
             if sum(reply["wrap_up"] for reply in gateway.replies) >= WRAP_UP_REPLIES:
                 raise _WrappedUp
 
-        gateway = Gateway(self._model, replace(context.account, halt=over), context.transcript, guard)
+        gateway = Gateway(self._model, replace(context.account, cancellation=over), context.transcript, guard)
         return gateway
 
     def _command(self, context: AgentContext, gateway: Gateway) -> str:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field, ValidationError
 
-from harness.llm.wire import Call, Tool
+from harness.llm.formats import Call, Tool
 
 DEFAULT_SECONDS = 7_200
 MOST_SECONDS = 86_400

@@ -12,7 +12,7 @@ from harness.agents.search.breeding import brood
 from harness.agents.search.designs import Design
 from harness.endpoint.archive import NOTES, VALIDITY, Upload, pack
 from harness.endpoint.client import Client
-from harness.leaderboard import Entry, leaderboard, one_line
+from harness.results.leaderboard import Entry, leaderboard, one_line
 from harness.store.states import PENDING, Status
 from schemes.spec import read_spec
 
@@ -87,7 +87,7 @@ class _Search:
         """The multipliers of the first candidates that can be made sound on the public corpus."""
         multipliers: dict[Design, float] = {}
         for count, design in enumerate(promising[:MOST_SCREENS], 1):
-            self._context.halt.check()
+            self._context.cancellation.check()
             multiplier = self._context.public_multiplier(design.spec())
             verdict = "passed over" if multiplier is None else f"multiplier {multiplier:g}"
             self._context.transcript.append("note", f"Screened {design.name}: {verdict}.", design.document)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from harness.agents.search.designs import Design
-from harness.leaderboard import Entry, scored
+from harness.results.leaderboard import Entry, scored
 from schemes.arrays import Floats
 
 EFFECT = 0.5  # The prior spread of one feature's effect, and

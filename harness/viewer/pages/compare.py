@@ -1,8 +1,8 @@
 """Up to four schemes side by side. The page's script draws them, so that a static site can offer any four."""
 
-from harness.cli.console import inert
-from harness.leaderboard import ATTACKS, DISTANCES, Entry
+from harness.results.leaderboard import ATTACKS, DISTANCES, Entry
 from harness.store.states import Role
+from harness.text import inert
 from harness.viewer.visit import Context, Visit
 from harness.viewer.words import author, clipped, interval, title, verdict
 

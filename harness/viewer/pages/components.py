@@ -4,7 +4,7 @@ from functools import cache
 
 from sqlalchemy import select
 
-from harness.leaderboard import Entry
+from harness.results.leaderboard import Entry
 from harness.store.models import Campaign
 from harness.viewer.visit import Context, Visit
 from schemes.components.listing import listing

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from harness.leaderboard import Entry
+from harness.results.leaderboard import Entry
 from harness.store.models import NANO, Agent, Campaign, Charge, Submission
 from harness.store.states import Role, Status
 from harness.viewer.axes import counting, linear
@@ -94,7 +94,7 @@ def _progress(
 
 
 def _spending(visit: Visit, campaign: Campaign, by_lineup: ByLineup, baselines: Sequence[Entry]) -> Chart:
-    priced = {lineup: _spread(records(entries, "robustness")) for lineup, entries in by_lineup.items()}
+    priced = {lineup: _thinned(records(entries, "robustness")) for lineup, entries in by_lineup.items()}
     dollars = visit.memory.dollars
     for id in {entry["id"] for entries in priced.values() for entry in entries}.difference(dollars):
         dollars[id] = dollars_until(visit.session, id)
@@ -115,7 +115,7 @@ def _spending(visit: Visit, campaign: Campaign, by_lineup: ByLineup, baselines: 
     return chart
 
 
-def _spread(entries: Sequence[Entry]) -> Sequence[Entry]:
+def _thinned(entries: Sequence[Entry]) -> Sequence[Entry]:
     """Evenly, and always the last."""
     return entries[:: -max(-(-len(entries) // _MOST_PRICED), 1)][::-1]
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness.leaderboard import Entry
-from harness.multipliers import GUARANTEED
+from harness.results.leaderboard import Entry
+from harness.results.multipliers import GUARANTEED
 from harness.store.states import Role
 from harness.viewer.axes import linear
 from harness.viewer.charts import Chart, staircase

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import select
 
-from harness.differences import differences, text_of
-from harness.disqualification import rulings
-from harness.leaderboard import scored
+from harness.results.differences import differences, text_of
+from harness.results.disqualification import rulings
+from harness.results.leaderboard import scored
 from harness.store.models import Campaign, Grading, Submission
 from harness.store.queries import describe, find_submission
 from harness.viewer import evidence, samples

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from evaluator.engines.vllm import require_vllm
-from evaluator.engines.vllm_bridge import TICKET, BridgeProcessor, Desk, Ticket
+from evaluator.engines.vllm_bridge import TICKET, BridgeProcessor, BridgeServer, Ticket
 from schemes import BadInput, SchemeFailure
 from schemes.adapters.marker import Marker, Reply
 from schemes.runner import LocalRunner
@@ -24,28 +24,28 @@ class Counting(LocalRunner):
         return super().step(ids, offer)
 
 
-def rank(runner, desk):
+def rank(runner, bridge):
     """Holds two of the grader's replies, and one of vLLM's own."""
     config = vllm_config(additional_config={"vocabulary_size": 100})
     engine, histories = runner(lambda *arguments: BridgeProcessor(config, *arguments)), [[], [], []]
     for place, history in enumerate(histories):
-        ticket = {TICKET: list(Ticket(desk.address, place, 0))} if place < 2 else None
+        ticket = {TICKET: list(Ticket(bridge.address, place, 0))} if place < 2 else None
         engine.add(place, request(extra_args=ticket), [7], history)
     return engine, histories
 
 
 @pytest.mark.parametrize("runner", [V1, V2])
 def test_a_step_is_one_exchange_however_many_rows_and_ranks_ask(runner):
-    desk, scheme = Desk(), Counting(Remembering())
-    desk.open(Marker(scheme), {0: Reply(1, 2), 1: Reply(3, 4)})
-    (first, histories), (second, copies) = rank(runner, desk), rank(runner, desk)
+    bridge, scheme = BridgeServer(), Counting(Remembering())
+    bridge.open(Marker(scheme), {0: Reply(1, 2), 1: Reply(3, 4)})
+    (first, histories), (second, copies) = rank(runner, bridge), rank(runner, bridge)
     for _ in range(10):
         first.step(LOGITS)
         second.step(LOGITS)
     assert scheme.exchanges == 10
-    assert histories == copies == [*(reply.tokens for reply in desk.take([0, 1])), [0] * 10]
+    assert histories == copies == [*(reply.tokens for reply in bridge.take([0, 1])), [0] * 10]
     first.step(LOGITS)  # A step too many, as under asynchronous scheduling.
-    assert (scheme.exchanges, desk.failure) == (10, None)
+    assert (scheme.exchanges, bridge.failure) == (10, None)
 
 
 def test_a_schemes_failure_reaches_the_grader_and_not_vllm():
@@ -53,10 +53,10 @@ def test_a_schemes_failure_reaches_the_grader_and_not_vllm():
         def sample(self, request, candidates, probs):
             return -1
 
-    desk = Desk()
-    desk.open(Marker(LocalRunner(Broken())), {0: Reply(1, 2)})
-    rank(V1, desk)[0].step(LOGITS)
-    assert isinstance(desk.failure, SchemeFailure)
+    bridge = BridgeServer()
+    bridge.open(Marker(LocalRunner(Broken())), {0: Reply(1, 2)})
+    rank(V1, bridge)[0].step(LOGITS)
+    assert isinstance(bridge.failure, SchemeFailure)
 
 
 def test_a_missing_vllm_is_named_with_the_fix(monkeypatch):

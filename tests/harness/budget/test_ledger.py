@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import func, select
 
 from harness.budget import Cost, ledger
-from harness.halt import CapReached, Paused, Stopped
+from harness.cancellation import CapReached, Paused, Stopped
 from harness.store import Store
 from harness.store.models import NANO, Agent, Campaign, Charge, Lineup
 from harness.store.specs import add_submission
@@ -74,7 +74,7 @@ def test_a_call_waits_for_those_under_way_without_pausing_the_campaign(store):
 
 def test_a_stop_ends_the_wait_at_a_cap(store):
     account = open_account(store, wait_at_cap=True, usd=1)
-    threading.Timer(0.05, account.halt.fire, [Stopped()]).start()
+    threading.Timer(0.05, account.cancellation.fire, [Stopped()]).start()
     with pytest.raises(Stopped):
         account.reserve(Cost(2), "model")
     assert (account.left().usd, account.pauses) == (1, {})

@@ -9,8 +9,8 @@ from sqlalchemy import select
 
 from harness.budget import Cost
 from harness.campaign import Operator
+from harness.cancellation import Stopped
 from harness.cli import build_app
-from harness.halt import Stopped
 from harness.store import Store
 from harness.store.models import Agent, Charge
 from schemes.errors import BadInput
@@ -42,7 +42,7 @@ def running(folder, settings, script):
         try:
             yield pool.submit(run_campaign, folder, settings, script, operator=operator)
         finally:
-            operator.halt.fire(Stopped())
+            operator.cancellation.fire(Stopped())
 
 
 def pay(context, usd=1.0, tokens=100):
@@ -91,7 +91,7 @@ def test_an_agents_own_cap_ends_it_and_the_next_starts_afresh(tmp_path, cap):
         pay(context)
         pay(context)
         if "agent_hours" in cap:
-            context.halt.sleep(120)
+            context.cancellation.sleep(120)
         pay(context)
 
     assert run_campaign(tmp_path, {"budget": cap | {"idle_agents": 2}}, script).state == "finished"
@@ -104,7 +104,7 @@ def test_an_agents_own_cap_ends_it_and_the_next_starts_afresh(tmp_path, cap):
 def test_a_wider_cap_on_tokens_or_time_ends_the_run_and_the_same_agent_can_go_on(tmp_path, where, name, value, word):
     def script(context):
         if name == "hours" and context.account.left().seconds < 60:
-            context.halt.sleep(120)
+            context.cancellation.sleep(120)
         pay(context)
         pay(context)
         use_all(context)
@@ -121,7 +121,7 @@ def test_a_wider_cap_on_tokens_or_time_ends_the_run_and_the_same_agent_can_go_on
 def test_a_finished_lineup_starts_again_when_its_cap_is_raised(tmp_path):
     def script(context):
         if context.facts.lineup == "slow":
-            context.halt.sleep(120)
+            context.cancellation.sleep(120)
         use_all(context)
 
     with running(tmp_path, {"lineups": {"quick": {"budget": {"submissions": 1}}, "slow": {}}}, script) as campaign:

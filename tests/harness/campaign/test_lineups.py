@@ -4,8 +4,8 @@ import time
 import pytest
 
 from harness.campaign.gpus import GpuPool
+from harness.cancellation import Cancellation, Stopped
 from harness.endpoint.client import Client
-from harness.halt import Halt, Stopped
 from schemes.errors import BadInput, Fault
 from tests.harness.campaign.test_rules import use_all
 from tests.harness.scripted import ScriptedGrader, history, report, run_campaign, submit
@@ -79,7 +79,7 @@ def test_each_gpu_has_one_user_at_a_time_even_across_campaigns(own_leases):
 
     def user(pool, count):
         for _ in range(3):
-            with pool.lease(count, Halt()) as gpus:
+            with pool.lease(count, Cancellation()) as gpus:
                 clashes.extend(set(gpus) & set(held))
                 held.extend(gpus)
                 time.sleep(0.01)
@@ -96,10 +96,10 @@ def test_each_gpu_has_one_user_at_a_time_even_across_campaigns(own_leases):
 
 
 def test_waiting_for_a_gpu_ends_at_a_stop_and_a_grader_never_waits(own_leases):
-    halt = Halt()
-    halt.fire(Stopped())
+    cancellation = Cancellation()
+    cancellation.fire(Stopped())
     with GpuPool([0]).lease_all():
-        with pytest.raises(Stopped), GpuPool([0]).lease(1, halt):
+        with pytest.raises(Stopped), GpuPool([0]).lease(1, cancellation):
             pass
         with pytest.raises(Fault, match="Another campaign"), GpuPool([0, 1]).lease_all():
             pass

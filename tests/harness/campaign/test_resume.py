@@ -5,8 +5,8 @@ import pytest
 
 from harness.budget import Cost
 from harness.campaign import Operator
+from harness.cancellation import Stopped
 from harness.grading import StageResult
-from harness.halt import Stopped
 from schemes.errors import BadInput
 from tests.harness.campaign.test_caps import command, pay, running, wait_for
 from tests.harness.campaign.test_rules import use_all
@@ -20,7 +20,7 @@ def test_it_goes_on_with_the_same_agent_and_redoes_no_finished_stage(tmp_path):
         def stage(self, name, spec):
             stages.append(name)
             if stages.count("evaluate") == 1:
-                operator.halt.fire(Stopped())
+                operator.cancellation.fire(Stopped())
                 return StageResult("crashed", "The worker died, as workers do at a shutdown.")
             return super().stage(name, spec)
 

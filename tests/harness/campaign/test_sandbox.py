@@ -4,7 +4,7 @@ import json
 import threading
 
 from harness.campaign import Operator
-from harness.halt import Stopped
+from harness.cancellation import Stopped
 from tests.harness.scripted import CANARY, history, resume_campaign, run_campaign
 
 WRITE = "mkdir -p idea && echo '# robustness=64' > idea/scheme.py && echo Why > idea/notes.md"
@@ -61,7 +61,7 @@ def test_a_stop_ends_a_long_command_and_links_in_the_workspace_are_not_followed_
 
     def planting(context):
         def stop(output):
-            threading.Thread(target=operator.halt.fire, args=(Stopped(),)).start()
+            threading.Thread(target=operator.cancellation.fire, args=(Stopped(),)).start()
 
         with context.open_sandbox() as sandbox:
             sandbox.run(f"rm -r start && ln -s {outside} start && echo planted && sleep 600", 600, on_output=stop)

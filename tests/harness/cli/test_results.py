@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness.cli.common import read_scheme
+from harness.lookup import read_scheme
 from tests.harness.scripted import run_campaign, submit
 
 HOSTILE = "\x1b[2J\x1b]8;;http://x\x07\x9b31m\r\u202e\0\ud800[bold red]x[/link] :smile:"

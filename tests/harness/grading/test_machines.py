@@ -5,13 +5,13 @@ from contextlib import closing
 import pytest
 
 from harness.grading import Grader, load_profile
+from harness.grading.distributed import Machines, cluster
+from harness.grading.distributed.executors import LocalExecutor
 from harness.grading.rehearsal import rehearse
-from harness.grading.spread import Machines, cluster
-from harness.grading.spread.seat import LocalSeat
 from harness.store import Store
 from harness.store.models import Charge
-from sandbox.backend import silent
 from schemes.errors import BadInput, Fault
+from schemes.progress import silent
 from schemes.secret import Secret
 from schemes.spec import SchemeSpec, read_spec
 from tests.harness import scripted
@@ -22,8 +22,10 @@ VLLM = {"evaluation": {"engine": "vllm"}}
 
 
 def test_two_engines_measure_what_one_does_and_blame_the_scheme_alike(bubblewrap, monkeypatch):
-    used, call = set(), LocalSeat.call
-    monkeypatch.setattr(LocalSeat, "call", lambda seat, *arguments: used.add(seat.name) or call(seat, *arguments))
+    used, call = set(), LocalExecutor.call
+    monkeypatch.setattr(
+        LocalExecutor, "call", lambda executor, *arguments: used.add(executor.name) or call(executor, *arguments)
+    )
     race = read_spec(RACE)
     broken = SchemeSpec("broken", {"scheme.py": RACE.read_bytes().replace(b"used.add(seed)", b"raise KeyError")})
     one, two = (
@@ -33,11 +35,11 @@ def test_two_engines_measure_what_one_does_and_blame_the_scheme_alike(bubblewrap
     alone = one.evaluate(race)
     assert not used and alone.metrics["clean"]["value"] > 0
     with closing(two):
-        spread, crash = two.evaluate(race), two.evaluate(broken)
+        distributed, crash = two.evaluate(race), two.evaluate(broken)
     assert used == {"engine 1", "engine 2"} and two.protocol_hash == one.protocol_hash
-    assert (spread.checks, spread.detail["detection"]) == (alone.checks, alone.detail["detection"])
+    assert (distributed.checks, distributed.detail["detection"]) == (alone.checks, alone.detail["detection"])
     for name, estimate in alone.metrics.items():
-        assert spread.metrics[name] == pytest.approx(estimate, abs=0.01)
+        assert distributed.metrics[name] == pytest.approx(estimate, abs=0.01)
     assert crash.outcome == "crashed" and "in sample" in crash.message and "KeyError" not in crash.message
 
 

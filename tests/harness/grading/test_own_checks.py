@@ -1,6 +1,6 @@
 import pytest
 
-from harness.config import read_config
+from harness.config.campaign import read_config
 from harness.grading import Grader, load_profile
 from harness.grading.own_checks import load_checks, run_check
 from harness.grading.profile import PUBLIC_PROFILE_VARIABLE
@@ -35,7 +35,7 @@ def test_a_check_of_ones_own_rejects_and_changes_the_protocol(tmp_path):
     result = grader.verify(read_spec("core:context.width=4,multiplier=20"))
     assert (result.outcome, result.message) == ("rejected", "Failed own_not_timid.")
     assert "of keys gave" in result.detail["checks"][-1]["summary"]
-    bold = grader._subject(read_spec("core:context.width=4,multiplier=1"))
+    bold = grader._scheme(read_spec("core:context.width=4,multiplier=1"))
     assert run_check(grader._own_checks[0], bold.open, grader.sources.materials(False), Secret.from_seed(0)).passed
     assert grader.protocol_hash != grader_with().protocol_hash
 

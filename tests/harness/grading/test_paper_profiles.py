@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.config import read_config
+from harness.config.campaign import read_config
 from harness.grading import load_profile
 from harness.grading.profile import profile_names
 from schemes.errors import BadInput
@@ -30,7 +30,7 @@ def test_the_chosen_model_is_its_own_attacker_unless_another_is_named():
 
 def test_a_cluster_replaces_the_profiles_gpus():
     profile = load_profile("paper", {"ray": "head.example:6379"})
-    assert profile.gpus == [] and profile.spreads and not load_profile("paper").spreads
+    assert profile.gpus == [] and profile.is_distributed and not load_profile("paper").is_distributed
 
 
 @pytest.mark.parametrize(

@@ -9,44 +9,44 @@ from functools import partial
 
 import pytest
 
-from harness.grading.spread.pool import MOST_LOSSES, Pool, Session
-from harness.grading.spread.seat import LocalSeat
+from harness.grading.distributed.executors import LocalExecutor
+from harness.grading.distributed.pool import MOST_LOSSES, Pool, Session
 from schemes.errors import BadInput, Fault, SchemeFailure
 
 
-def pool_of(*names, greet=lambda seat: None):
-    return closing(Pool(lambda: {name: partial(LocalSeat, name, {"SEAT": name}) for name in names}, greet))
+def pool_of(*names, greet=lambda executor: None):
+    return closing(Pool(lambda: {name: partial(LocalExecutor, name, {"EXECUTOR": name}) for name in names}, greet))
 
 
 def square(doomed, number):
-    if os.environ["SEAT"] == doomed:
+    if os.environ["EXECUTOR"] == doomed:
         os.kill(os.getpid(), signal.SIGKILL)
     if number < 0:
         raise SchemeFailure("Negative.", "A traceback.")
-    return number**2, os.environ["SEAT"]
+    return number**2, os.environ["EXECUTOR"]
 
 
-def test_work_is_shared_and_kept_in_order_and_outlives_a_seat(caplog):
+def test_work_is_shared_and_kept_in_order_and_outlives_an_executor(caplog):
     with pool_of("a", "b") as pool:
         assert pool.check() == ["a", "b"]
         for doomed, survivors in (None, {"a", "b"}), ("b", {"a"}):
             with Session(pool, nullcontext(doomed)) as session:
-                squares, seats = zip(*session.map(square, range(40)), strict=True)
-                assert squares == tuple(number**2 for number in range(40)) and set(seats) == survivors
+                squares, executors = zip(*session.map(square, range(40)), strict=True)
+                assert squares == tuple(number**2 for number in range(40)) and set(executors) == survivors
                 with pytest.raises(SchemeFailure) as failure:
                     list(session.map(square, [-1]))
                 assert failure.value.detail == "A traceback."
     assert caplog.messages == ["Lost b. Its work is done again elsewhere."]
 
 
-def test_a_piece_that_kills_every_seat_is_our_fault():
+def test_a_piece_that_kills_every_executor_is_our_fault():
     lost = pytest.raises(Fault, match=f"lost {MOST_LOSSES} times")
     with pool_of("a") as pool, Session(pool, nullcontext("a")) as session, lost:
         list(session.map(square, [1]))
 
 
-def test_a_seat_that_fails_its_greeting_is_named_and_gets_no_work():
-    def greet(seat):
+def test_an_executor_that_fails_its_greeting_is_named_and_gets_no_work():
+    def greet(executor):
         raise BadInput("It has no sandbox.")
 
     with pool_of("a", greet=greet) as pool:
@@ -62,21 +62,21 @@ def start_a_child():
     return child.pid
 
 
-def test_a_seat_closes_although_its_engine_has_processes_of_its_own():
-    seat = LocalSeat("a", {})
-    child = seat.call(start_a_child)
-    seat.close()
+def test_an_executor_closes_although_its_engine_has_processes_of_its_own():
+    executor = LocalExecutor("a", {})
+    child = executor.call(start_a_child)
+    executor.close()
     with pytest.raises(ProcessLookupError):
         os.kill(child, 0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It waits on a process that is no child.")
-def test_a_seat_ends_with_a_killed_grader():
-    code = "import os; from harness.grading.spread.seat import *; seat = LocalSeat('a', {})"
-    code += "; print(seat.call(os.getpid), flush=True); input()"
+def test_an_executor_ends_with_a_killed_grader():
+    code = "import os; from harness.grading.distributed.executors import *; executor = LocalExecutor('a', {})"
+    code += "; print(executor.call(os.getpid), flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as grader:
-        seat = os.pidfd_open(int(grader.stdout.readline()))
-        assert not select.select([seat], [], [], 0)[0]
+        executor = os.pidfd_open(int(grader.stdout.readline()))
+        assert not select.select([executor], [], [], 0)[0]
         grader.kill()
-        assert select.select([seat], [], [], 60)[0]
-        os.close(seat)
+        assert select.select([executor], [], [], 60)[0]
+        os.close(executor)

@@ -32,7 +32,7 @@ APIS = ["anthropic", "responses", "chat"]
 @dataclass
 class Turn:
     text: str = ""
-    calls: list = field(default_factory=list)  # Each is (tool name, arguments as they go on the wire).
+    calls: list = field(default_factory=list)  # Each is (tool name, arguments as they are sent).
     ending: str = "complete"  # Or cut_off, refused, paused, context_full.
     thinking_tokens: int = 20
     fault: str | None = None  # Inside the last call's arguments: drop, end, stall, trickle, error or garbage.

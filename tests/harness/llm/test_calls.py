@@ -4,11 +4,11 @@ from itertools import product
 
 import pytest
 
-from harness.halt import CapReached, Paused, Stopped
+from harness.cancellation import CapReached, Paused, Stopped
+from harness.config.models import ModelSettings
 from harness.llm import model as model_module
+from harness.llm.formats import Prompt, Tool
 from harness.llm.model import MOST_BILLED_FAILURES, Caller, Model
-from harness.llm.settings import ModelSettings
-from harness.llm.wire import Prompt, Tool
 from schemes.errors import BadInput, Fault
 from tests.harness.llm.fixtures import charges, spent
 from tests.harness.llm.loopback import APIS, KEY, Status, Turn, in_order, shell
@@ -20,7 +20,7 @@ each_api = pytest.mark.parametrize("api", APIS)
 def asker(server, api, account, **changes):
     model = Model(ModelSettings(**server.settings(api, **changes)))
     caller = Caller(model, account, "agent")
-    return lambda text="Go.": caller.ask(model.order(Prompt([model.wire.user(text)], "Be brief.", [TOOL], "key")))
+    return lambda text="Go.": caller.ask(model.order(Prompt([model.api_format.user(text)], "Be brief.", [TOOL], "key")))
 
 
 @pytest.mark.parametrize("api, changes", [*((api, {}) for api in APIS), ("chat", {"model": "gpt-5.4-mini"})])
@@ -72,7 +72,7 @@ def test_a_broken_stream_gives_no_call_and_stays_charged(api, fault, serve, new_
 def test_rate_limits_and_outages_are_waited_out_for_free(api, serve, new_account, monkeypatch):
     failures = [Status(429, headers={"retry-after": "7"}), *map(Status, (500, 503, 529, 200, 200))]
     server, account, waits = serve(in_order(*failures, Turn("Back."))), new_account(), []
-    monkeypatch.setattr(account.halt, "sleep", waits.append)
+    monkeypatch.setattr(account.cancellation, "sleep", waits.append)
     assert asker(server, api, account)().text == "Back."
     assert waits[0] == 7 and waits[1:] == sorted(waits[1:])
     assert len(server.requests) == len(charges(account)) == 7  # The SDK sent none of its own.
@@ -120,7 +120,7 @@ def test_a_stop_breaks_a_stalled_call(serve, new_account):
     account = new_account()
 
     def stall(seen):
-        threading.Timer(0.1, account.halt.fire, [Stopped()]).start()
+        threading.Timer(0.1, account.cancellation.fire, [Stopped()]).start()
         return shell("ls", fault="stall")
 
     server = serve(stall)

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from harness.config.models import ModelSettings
 from harness.endpoint.server import Endpoint, Request, Response
 from harness.llm.forwarder import Forwarder
 from harness.llm.gateway import ROUTE, Gateway
 from harness.llm.model import Model
 from harness.llm.screening import screen
-from harness.llm.settings import ModelSettings
 from harness.store.transcripts import Transcript
 from schemes.errors import BadInput
 from tests.harness.llm.fixtures import charges, spent

@@ -2,12 +2,12 @@ import threading
 
 import pytest
 
+from harness.cancellation import Paused
+from harness.config.models import ModelSettings
 from harness.endpoint.client import ENDPOINT_VARIABLE
 from harness.endpoint.server import Endpoint
-from harness.halt import Paused
 from harness.llm.remote import ROUTE, rewrite_through_host
 from harness.llm.rewriter import CONCURRENT_CALLS, Rewriter
-from harness.llm.settings import ModelSettings
 from schemes.errors import BadInput
 from tests.harness.llm.fixtures import charges, spent
 from tests.harness.llm.loopback import APIS, Status, Turn, in_order

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.config.models import ModelSettings
+from harness.llm.formats import Usage
 from harness.llm.messages import Messages
 from harness.llm.model import Model
-from harness.llm.settings import ModelSettings
-from harness.llm.wire import Usage
 from schemes.documents import validate
 from schemes.errors import BadInput
 

@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 from harness import campaign
 from harness.budget import Cost
 from harness.budget.report import campaign_report
-from harness.config import Config
+from harness.config.campaign import Config
 from harness.store import Store, queries
 from harness.store.models import Base, Campaign, Charge, Snapshot
 from harness.store.specs import add_submission, identity_of, spec_of

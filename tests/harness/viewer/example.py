@@ -14,9 +14,9 @@ import numpy as np
 
 from evaluator.intervals import lowest_rate
 from harness.budget.caps import set_caps
-from harness.campaign.queue import stage_row
 from harness.grading import StageResult
-from harness.leaderboard import DISTANCES
+from harness.results.leaderboard import DISTANCES
+from harness.results.rows import stage_row
 from harness.store.columns import now
 from harness.store.models import NANO, Agent, Campaign, Charge, Event, Grading, Lineup, Stage
 from harness.store.specs import add_submission

@@ -2,8 +2,8 @@
 
 import copy
 
-from harness.disqualification import rule
 from harness.grading import StageResult
+from harness.results.disqualification import rule
 from harness.store.models import Event, Grading, Stage
 from schemes.spec import SchemeSpec
 from tests.harness.viewer.example import evaluation, start_agent, start_campaign, submit, take_turn

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.differences import MOST_COMPARED_LINES, differences
-from harness.multipliers import rescaled
+from harness.results.differences import MOST_COMPARED_LINES, differences
+from harness.results.multipliers import rescaled
 from harness.viewer.axes import linear
 from harness.viewer.charts import Chart
 from harness.viewer.prose import MOST_STYLED, code_lines, markdown

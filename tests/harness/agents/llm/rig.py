@@ -6,10 +6,10 @@ from dataclasses import replace
 from harness.agents import make_agent
 from harness.agents.base import SOCKET, WORKSPACE, AgentContext, Facts
 from harness.budget.caps import set_caps
-from harness.config import AgentSettings
+from harness.cancellation import Cancellation
+from harness.config.campaign import AgentSettings
 from harness.endpoint.server import Endpoint
 from harness.grading import Profile
-from harness.halt import Halt
 from harness.store.transcripts import Transcript
 from sandbox import Mount
 
@@ -37,10 +37,10 @@ class Rig:
 
     @contextmanager
     def context(self, settings=None):
-        self.account = replace(self.account, halt=Halt())
+        self.account = replace(self.account, cancellation=Cancellation())
         self.socket.unlink(missing_ok=True)
         with Endpoint(self.socket) as endpoint:
-            parts = (self._open_sandbox, endpoint, self.account, self.transcript, self.account.halt)
+            parts = (self._open_sandbox, endpoint, self.account, self.transcript, self.account.cancellation)
             yield AgentContext(settings, self.facts, self.workspace, *parts, public_multiplier=None)
 
     def set_caps(self, **caps):
@@ -56,6 +56,6 @@ class Rig:
         extra = [Mount(path, inside) for inside, path in (mounts or {}).items()]
         with (
             self.backend.start(label="llm-tests", mounts=own + extra, env=env, workdir=WORKSPACE) as self.sandbox,
-            self.account.halt.calling(self.sandbox.close),
+            self.account.cancellation.calling(self.sandbox.close),
         ):
             yield self.sandbox

@@ -7,8 +7,8 @@ import pytest
 from harness.agents.base import Ending
 from harness.agents.llm import preflight
 from harness.agents.llm.endings import MOST_USELESS_REPLIES, WRAP_UP_REPLIES
-from harness.halt import CapReached, Stopped
-from harness.llm.settings import ModelSettings
+from harness.cancellation import CapReached, Stopped
+from harness.config.models import ModelSettings
 from harness.store.transcripts import Transcript
 from sandbox import Sandbox, SandboxDied
 from schemes.errors import BadInput
@@ -23,7 +23,7 @@ def stop_when(path, rig):
     def watch():
         while not path.exists():
             time.sleep(0.02)
-        rig.account.halt.fire(Stopped())
+        rig.account.cancellation.fire(Stopped())
 
     threading.Thread(target=watch, daemon=True).start()
 

@@ -9,7 +9,7 @@ import pytest
 from harness.agents.base import Ending
 from harness.agents.llm.endings import WRAP_UP_REPLIES
 from harness.agents.llm.programs import PROGRAMS
-from harness.halt import CapReached, Stopped
+from harness.cancellation import CapReached, Stopped
 from schemes.errors import BadInput
 from tests.harness.agents.llm.test_builtin import stop_when
 from tests.harness.llm.fixtures import charges, spent

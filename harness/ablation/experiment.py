@@ -12,7 +12,6 @@ from evaluator.attacks import build_attack
 from evaluator.attacks.base import Attack, Attacked, fidelity
 from evaluator.attacks.rewriting import Rewriting
 from evaluator.cache import Cache, Columns, digest
-from evaluator.engines.base import Progress
 from evaluator.engines.pool import EnginePool
 from evaluator.plugins import name_of
 from evaluator.protocol import CLEAN
@@ -23,6 +22,7 @@ from harness.ablation.samplers import Switchboard, identities
 from schemes.arrays import Ints
 from schemes.contract import Scheme, Text
 from schemes.loading import instantiate
+from schemes.progress import Progress
 from schemes.replies import Unwatermarked
 from schemes.runner import LocalRunner
 from schemes.secret import Secret
@@ -41,7 +41,7 @@ class Written:
     attacks: dict[str, Any]  # How much each attack changed.
 
 
-class Bench:
+class Experiment:
     """Each prompt has its own key, so that intervals over prompts cover the luck of the key as well."""
 
     def __init__(

@@ -17,7 +17,7 @@ from verifier.verify import Traits
 MOST_WORKERS = 32
 
 
-class Subject:
+class SchemeUnderTest:
     """Opens workers for one scheme, and holds each to what the first one said of itself.
 
     Otherwise a scheme could be verified with the model's signals, and evaluated without them.
@@ -51,13 +51,13 @@ class Subject:
 class _LazyRunner(Runner):
     """Starts its worker on first use. Until then it pickles, so that the worker can be where the model is."""
 
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        self.needs_model, self.multiplier = subject.traits.needs_model, subject.traits.multiplier
+    def __init__(self, scheme: SchemeUnderTest) -> None:
+        self._scheme = scheme
+        self.needs_model, self.multiplier = scheme.traits.needs_model, scheme.traits.multiplier
 
     @cached_property
     def _runner(self) -> Runner:
-        return self._subject.open()
+        return self._scheme.open()
 
     def start(self, ids: Ints, keys: Keys, seeds: Keys, prefix: Sequence[int] = ()) -> None:
         self._runner.start(ids, keys, seeds, prefix)

@@ -1,4 +1,4 @@
-"""A seat is a long-lived process of the grader's own, on this machine or another, that runs functions for it."""
+"""An executor is a long-lived process of the grader's own, on this machine or another, that runs functions for it."""
 
 import multiprocessing
 import os
@@ -12,10 +12,10 @@ from typing import Any
 
 
 class Lost(Exception):
-    """A seat died or cannot be reached. What it was doing can be done again elsewhere."""
+    """An executor died or cannot be reached. What it was doing can be done again elsewhere."""
 
 
-class Seat(ABC):
+class Executor(ABC):
     name: str
     slots: int  # How many calls it takes at once.
 
@@ -27,7 +27,7 @@ class Seat(ABC):
     def close(self) -> None: ...
 
 
-class LocalSeat(Seat):
+class LocalExecutor(Executor):
     slots = 1
 
     def __init__(self, name: str, env: Mapping[str, str]) -> None:

@@ -33,7 +33,7 @@ class CapReached(Interrupted):
         return f"The {self.scope}'s cap on {self.resource} is reached."
 
 
-class Halt:
+class Cancellation:
     def __init__(self) -> None:
         self.reason: Exception | None = None
         self._fired = threading.Event()
@@ -63,7 +63,7 @@ class Halt:
 
     @contextmanager
     def calling(self, callback: Callable[[], object]) -> Iterator[None]:
-        """Break a blocking call: `callback` runs in another thread if the halt fires inside this block."""
+        """Break a blocking call: `callback` runs in another thread if the cancellation fires inside this block."""
         with self._lock:
             self.check()
             self._callbacks.append(callback)
@@ -74,8 +74,8 @@ class Halt:
                 self._callbacks.remove(callback)
 
     @contextmanager
-    def child(self) -> Iterator["Halt"]:
-        """A halt that fires when this one does, and can also be fired alone."""
-        child = Halt()
+    def child(self) -> Iterator["Cancellation"]:
+        """A cancellation that fires when this one does, and can also be fired alone."""
+        child = Cancellation()
         with self.calling(lambda: child.fire(self.reason or Stopped())):
             yield child

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from evaluator.engines.pool import EnginePool
+from harness.grading.distributed.cluster import Cluster
+from harness.grading.distributed.engines import DistributedEngines, Station
+from harness.grading.distributed.executors import Executor, LocalExecutor
+from harness.grading.distributed.pool import Places, Pool, Session
 from harness.grading.profile import Profile
-from harness.grading.spread.cluster import Cluster
-from harness.grading.spread.engines import SpreadEngines, Station
-from harness.grading.spread.pool import Places, Pool, Session
-from harness.grading.spread.seat import LocalSeat, Seat
-from harness.grading.subject import Subject, backend_here, worker_count
+from harness.grading.scheme_under_test import SchemeUnderTest, backend_here, worker_count
 from schemes.errors import BadInput
-from verifier.crew import Bench, Crew, LocalCrew, Progress, Role
+from schemes.progress import Progress
 from verifier.materials import Materials
+from verifier.scheduler import LocalScheduler, Role, RunnerPool, Scheduler
 
 _GRADING_CODE = ("schemes", "sandbox", "verifier", "evaluator", "harness/grading")
 
@@ -32,19 +33,19 @@ class Machines:
     @cached_property
     def engines(self) -> EnginePool:
         profile = self._profile
-        if not profile.spreads:
+        if not profile.is_distributed:
             return EnginePool(profile.evaluation, profile.gpus, self._progress)
-        return SpreadEngines(self._station, self._engine_pool, self._progress)
+        return DistributedEngines(self._station, self._engine_pool, self._progress)
 
     @contextmanager
-    def crew(self, subject: Subject, materials: Materials, here: bool = False) -> Iterator[Crew]:
+    def scheduler(self, scheme: SchemeUnderTest, materials: Materials, here: bool = False) -> Iterator[Scheduler]:
         """With `here`, the work is too small to be worth sending the materials out."""
         if here or not self._profile.ray:
-            with LocalCrew(subject.open, materials, worker_count(self._profile.workers)) as crew:
-                yield crew
+            with LocalScheduler(scheme.open, materials, worker_count(self._profile.workers)) as scheduler:
+                yield scheduler
         else:
-            with Session(self._shard_pool, Bench(subject.open, materials)) as session:
-                yield _ClusterCrew(session)
+            with Session(self._shard_pool, RunnerPool(scheme.open, materials)) as session:
+                yield _ClusterScheduler(session)
 
     def count_engines(self) -> int:
         return len(self._engine_places())
@@ -88,18 +89,18 @@ class Machines:
 
     @cached_property
     def _engine_pool(self) -> Pool:
-        return self._pool(self._engine_places, self._greet_engine if self._profile.ray else lambda seat: None)
+        return self._pool(self._engine_places, self._greet_engine if self._profile.ray else lambda executor: None)
 
-    def _pool(self, find_places: Callable[[], Places], greet: Callable[[Seat], None]) -> Pool:
+    def _pool(self, find_places: Callable[[], Places], greet: Callable[[Executor], None]) -> Pool:
         self._pools.append(Pool(find_places, greet))
         return self._pools[-1]
 
-    def _greet_node(self, seat: Seat) -> None:
-        seat.call(_require_a_like_node, self._code, self._sandbox)
+    def _greet_node(self, executor: Executor) -> None:
+        executor.call(_require_a_like_node, self._code, self._sandbox)
 
-    def _greet_engine(self, seat: Seat) -> None:
-        self._greet_node(seat)
-        seat.call(self._station.require, {name: folder.revision for name, folder in self.engines.folders.items()})
+    def _greet_engine(self, executor: Executor) -> None:
+        self._greet_node(executor)
+        executor.call(self._station.require, {name: folder.revision for name, folder in self.engines.folders.items()})
 
     def _engine_places(self) -> Places:
         profile, settings = self._profile, {}
@@ -110,15 +111,15 @@ class Machines:
         if not profile.gpus:
             threads = os.environ.get("OMP_NUM_THREADS") or str(max(worker_count(None) // profile.cpu_engines, 1))
             settings = {f"engine {number + 1}": {"OMP_NUM_THREADS": threads} for number in range(profile.cpu_engines)}
-        return {name: partial(LocalSeat, name, env) for name, env in settings.items()}
+        return {name: partial(LocalExecutor, name, env) for name, env in settings.items()}
 
 
-class _ClusterCrew:
+class _ClusterScheduler:
     def __init__(self, session: Session) -> None:
         self._session = session
 
     def map(self, task: Callable[..., Any], shards: Iterable[Any], role: Role) -> Iterator[Any]:
-        return self._session.map(partial(Bench.run, task=task, role=role), shards)
+        return self._session.map(partial(RunnerPool.run, task=task, role=role), shards)
 
 
 def _devices(gpus: list[int]) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from harness.llm.settings import ModelSettings
+from harness.config.models import ModelSettings
 from schemes.documents import MOST_BYTES, Settings, parse_yaml, validate
 from schemes.errors import BadInput, unknown
 

@@ -11,11 +11,12 @@ from harness.budget import Account
 from harness.budget.caps import Caps
 from harness.budget.report import agent_report
 from harness.campaign.mirror import Mirror
-from harness.campaign.queue import add_stage, stage_row
+from harness.campaign.queue import add_stage
 from harness.campaign.run import Run
+from harness.cancellation import Interrupted
 from harness.endpoint.archive import Upload, pack, unpack
 from harness.endpoint.server import Endpoint, Request, Response
-from harness.halt import Interrupted
+from harness.results.rows import stage_row
 from harness.store.models import Agent, Submission
 from harness.store.queries import describe, find_submission, history, seen_by
 from harness.store.specs import add_submission, identity_of, spec_of
@@ -25,7 +26,7 @@ from schemes.errors import BadInput
 Receipt = dict[str, Any]  # {"outcome": "queued" | "duplicate", "id"} or {"outcome": "failed smoke check", "message"}
 
 
-class Desk:
+class AgentRoutes:
     def __init__(self, run: Run, account: Account, mirror: Mirror) -> None:
         assert account.lineup_id and account.agent_id
         self._run = run
@@ -51,7 +52,7 @@ class Desk:
             return Response.json(agent_report(session, self._run.campaign_id, self._lineup_id, self._agent_id))
 
     def _submission(self, request: Request) -> Response:
-        self._account.halt.check()  # Ends the wait for a verdict that will not come.
+        self._account.cancellation.check()  # Ends the wait for a verdict that will not come.
         with self._run.store.read() as session:
             entry = describe(session, self._find(session, request))
         if entry["status"] not in PENDING:
@@ -75,7 +76,7 @@ class Desk:
             try:
                 return Response.json(self._receive(unpack(request.body)))
             except Interrupted as reason:  # The grading cannot be paid for, so neither can further work.
-                self._account.halt.fire(reason)
+                self._account.cancellation.fire(reason)
                 raise
 
     def _receive(self, upload: Upload) -> Receipt:
@@ -86,12 +87,12 @@ class Desk:
                 return {"outcome": "duplicate", "id": earlier}
             self._require_a_submission_left(session)
         with run.public_work:
-            self._account.halt.check()
+            self._account.cancellation.check()
             started = time.monotonic()
             smoke = run.grader.smoke(spec)
             seconds = time.monotonic() - started
         if smoke.outcome != "passed":
-            self._account.halt.check()
+            self._account.cancellation.check()
             return {"outcome": "failed smoke check", "message": smoke.message}
 
         def accept(session: Session) -> int:

@@ -1,4 +1,4 @@
-"""Seats on a Ray cluster. This is the only module that imports Ray, and it never starts a cluster."""
+"""Executors on a Ray cluster. This is the only module that imports Ray, and it never starts a cluster."""
 
 import logging
 import os
@@ -11,9 +11,9 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from harness.grading.spread.pool import Places
-from harness.grading.spread.seat import Lost, Seat
-from harness.grading.subject import MOST_WORKERS
+from harness.grading.distributed.executors import Executor, Lost
+from harness.grading.distributed.pool import Places
+from harness.grading.scheme_under_test import MOST_WORKERS
 from schemes.errors import BadInput, Fault, SchemeFailure
 
 START_SECONDS = 120
@@ -51,25 +51,25 @@ class Cluster:
         self.has_gpus = any(node.gpus for node in _nodes())
 
     def places_for_shards(self, workers: int | None) -> Places:
-        """One seat a node, so that it holds the materials once. It reserves nothing, as engines may hold the cores."""
+        """One executor a node, to hold the materials once. It reserves nothing, as engines may hold the cores."""
         return {
-            node.name: partial(RaySeat, node.name, node, workers or min(node.cores, MOST_WORKERS), num_cpus=0)
+            node.name: partial(RayExecutor, node.name, node, workers or min(node.cores, MOST_WORKERS), num_cpus=0)
             for node in _nodes()
             if node.cores
         }
 
     def places_for_engines(self, gpus_each: int) -> Places:
-        """One seat for each group of GPUs, or for each node of a cluster that has none."""
+        """One executor for each group of GPUs, or for each node of a cluster that has none."""
         places = {}
         for node in _nodes():
             for number in range(node.gpus // gpus_each if self.has_gpus else min(node.cores, 1)):
                 name = f"engine {number + 1} on {node.name}"
                 needs = {"num_cpus": 0, "num_gpus": gpus_each} if self.has_gpus else {"num_cpus": node.cores}
-                places[name] = partial(RaySeat, name, node, 1, **needs)
+                places[name] = partial(RayExecutor, name, node, 1, **needs)
         return places
 
 
-class RaySeat(Seat):
+class RayExecutor(Executor):
     def __init__(self, name: str, node: Node, slots: int, **needs: int) -> None:
         import ray
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Literal, Protocol, Self, TypeVar
 
+from schemes.progress import Progress
 from schemes.runner import OpenRunner, Runner
 from verifier.materials import Materials
 
@@ -13,17 +14,16 @@ Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 # A runner serves one role, so nothing passes from generation to detection. A `fresh` one serves a single shard.
 Role = Literal["generation", "detection", "fresh"]
-Progress = Callable[[str, int, int], None]
 
 
-class Crew(Protocol):
+class Scheduler(Protocol):
     def map(
         self, task: Callable[[Runner, Materials, Shard], Result], shards: Iterable[Shard], role: Role
     ) -> Iterator[Result]:
         """Run `task` on each shard. Results come in order, and only a few shards are held at once."""
 
 
-class Bench:
+class RunnerPool:
     """Runs shards on one machine, for any number of threads. Each thread drives runners of its own."""
 
     def __init__(self, open_runner: OpenRunner, materials: Materials) -> None:
@@ -47,8 +47,8 @@ class Bench:
             runner.close()
 
 
-class LocalCrew(Bench):
-    """A bench with threads. The work is in the runners' processes, and in kernels."""
+class LocalScheduler(RunnerPool):
+    """A pool of runners with threads. The work is in the runners' processes, and in kernels."""
 
     def __init__(self, open_runner: OpenRunner, materials: Materials, size: int) -> None:
         super().__init__(open_runner, materials)

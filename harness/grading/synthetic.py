@@ -16,7 +16,7 @@ _WIDTH = 50
 _TRACES = 8
 
 
-def pretend_materials(
+def synthetic_materials(
     corpus: Sequence[Text], domains: Mapping[str, int], protocol: Protocol, vocabulary_size: int, needs_model: bool
 ) -> Materials:
     """The beginnings of passages stand in for replies, whole and as short as deletion leaves them."""

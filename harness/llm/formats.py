@@ -1,4 +1,4 @@
-"""What the three wire formats have in common. Items stay the JSON that was sent, so they go back unchanged."""
+"""What the three API formats have in common. Items stay the JSON that was sent, so they go back unchanged."""
 
 import json
 import unicodedata
@@ -74,7 +74,7 @@ class Unfinished(Exception):
     """The stream ended before the reply did."""
 
 
-class Wire(ABC):
+class ApiFormat(ABC):
     sdk: Literal["openai", "anthropic"]
     path: str
     efforts: tuple[str, ...] = ("none", "minimal", "low", "medium", "high", "xhigh", "max")

@@ -1,4 +1,4 @@
-"""An engine whose batches run in seats. Each seat keeps its models loaded from one submission to the next."""
+"""An engine whose batches run in executors. Each executor keeps its models loaded from one submission to the next."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from evaluator import ModelFolder, Protocol
-from evaluator.engines.base import Engine, Job, Progress, batches_by_length, batches_by_prompt
+from evaluator.engines.base import Engine, Job, batches_by_length, batches_by_prompt
 from evaluator.engines.pool import EnginePool
 from evaluator.engines.transformers import TransformersEngine
-from harness.grading.spread.pool import Pool, Session
-from sandbox.backend import silent
+from harness.grading.distributed.pool import Pool, Session
 from schemes.arrays import Ints
 from schemes.contract import Text
 from schemes.errors import BadInput
+from schemes.progress import Progress, silent
 from schemes.replies import Trace
 from schemes.runner import Runner
 from schemes.sampling import Sampling
@@ -26,13 +26,13 @@ _BATCHES_READ_AT_ONCE = 16
 
 @dataclass(frozen=True)
 class Station:
-    """What a seat needs to build its own engines. It sees only its own GPUs, so they count from 0."""
+    """What an executor needs to build its own engines. It sees only its own GPUs, so they count from 0."""
 
     protocol: Protocol
     gpus: tuple[int, ...]
 
     def require(self, revisions: dict[str, str]) -> None:
-        """Fail unless this seat has the same models as the grader, and can run them."""
+        """Fail unless this executor has the same models as the grader, and can run them."""
         engines = _engines(self)
         engines.check()
         for name, revision in revisions.items():
@@ -54,7 +54,7 @@ def _engines(station: Station) -> EnginePool:
     return EnginePool(station.protocol, station.gpus, silent)
 
 
-class SpreadEngine(Engine):
+class DistributedEngine(Engine):
     """Sends out the very batches that `model`, which is never loaded here, would run in one process."""
 
     def __init__(self, model: Engine, name: str, station: Station, pool: Pool) -> None:
@@ -68,7 +68,7 @@ class SpreadEngine(Engine):
     def generate(
         self, runner: Runner, jobs: Sequence[Job], sampling: Sampling, task: str
     ) -> Iterator[tuple[int, Trace]]:
-        """Each seat gets a copy of `runner`, so it must be one that pickles."""
+        """Each executor gets a copy of `runner`, so it must be one that pickles."""
         batches, done = batches_by_prompt(jobs, self._station.protocol.batch_size), 0
         pieces = ([jobs[index] for index in batch] for batch in batches)
         self.progress(task, 0, len(jobs))
@@ -90,7 +90,7 @@ class SpreadEngine(Engine):
         return [read[index] for index in range(len(texts))]
 
 
-class SpreadEngines(EnginePool):
+class DistributedEngines(EnginePool):
     """The grader's side: it finds the models and their tokenizers, and loads no weights."""
 
     def __init__(self, station: Station, pool: Pool, progress: Progress) -> None:
@@ -98,8 +98,8 @@ class SpreadEngines(EnginePool):
         self._station, self._pool = station, pool
 
     def check(self) -> None:
-        """GPUs and vLLM are for the seats to have."""
+        """GPUs and vLLM are for the executors to have."""
 
     def _build(self, kind: type[TransformersEngine], folder: ModelFolder, place: int, **options: Any) -> Engine:
         name = next(name for name, found in self.folders.items() if found == folder)
-        return SpreadEngine(super()._build(kind, folder, place, **options), name, self._station, self._pool)
+        return DistributedEngine(super()._build(kind, folder, place, **options), name, self._station, self._pool)

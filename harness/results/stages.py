@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 from schemes.errors import SchemeFailure
@@ -38,11 +37,3 @@ class StageResult:
         message = f"{failure}\n{failure.detail}".strip() if public else str(failure)
         check = Check("runs", False, message)
         return cls("crashed", message, [{"name": check.name, "passed": False}], detail={"checks": [asdict(check)]})
-
-
-@dataclass(frozen=True)
-class Published:
-    """What an agent's sandbox needs for the public `verify` and `evaluate`."""
-
-    mounts: list[Path]  # Read-only, each at its own path.
-    env: dict[str, str]
