@@ -63,7 +63,7 @@ class AgentRoutes:
         with self._run.store.read() as session:
             id = self._find(session, request).id
         archive = pack(Upload(spec_of(self._run.store, id), "-", "-"))
-        return Response(archive, headers={"Content-Type": "application/octet-stream"})
+        return Response(archive, media_type="application/octet-stream")
 
     def _find(self, session: Session, request: Request) -> Submission:
         id = request.path.rpartition("/")[2]

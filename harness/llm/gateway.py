@@ -49,7 +49,7 @@ class Gateway:
 
     def route(self, request: Request) -> Response:
         path = f"{ROUTE}/v1/{self._model.api_format.path.rpartition('/')[2]}"
-        if (request.method, request.path.partition("?")[0]) != ("POST", path):
+        if (request.method, request.path) != ("POST", path):
             return _error(HTTPStatus.NOT_FOUND, f"The gateway serves only POST {path}.")
         try:
             order = screen(self._model, request.body, request.headers, self._sealed)
@@ -131,7 +131,7 @@ def _without_content(events: list[Json]) -> Iterator[Json]:
 
 def _stream(events: Iterable[Json]) -> Response:
     frames = (b"event: %s\ndata: %s\n\n" % (event["type"].encode(), encode(event)) for event in events)
-    return Response(b"".join(frames), headers={"Content-Type": "text/event-stream"})
+    return Response(b"".join(frames), media_type="text/event-stream")
 
 
 def _error(status: int, message: str) -> Response:

@@ -152,7 +152,8 @@ def test_the_forwarder_serves_only_its_own_program(tmp_path_factory):
         def ask(token):
             threading.Thread(target=forwarder.handle_request).start()
             with closing(socket.create_connection(forwarder.server_address)) as client, client.makefile("rb") as answer:
-                client.sendall(f"POST / HTTP/1.1\r\nAuthorization: {token}\r\nContent-Length: 2\r\n\r\nhi".encode())
+                head = f"POST / HTTP/1.1\r\nHost: a\r\nAuthorization: {token}\r\nContent-Length: 2\r\n\r\n"
+                client.sendall(f"{head}hi".encode())
                 return answer.read()
 
         assert ask(forwarder.token).endswith(b"HI") and ask("guess") == b""
