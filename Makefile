@@ -20,6 +20,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry .
 
 bench: $(READY)
 	@for script in $$(grep -l '^if __name__ == "__main__"' benchmarks/*.py); do \
