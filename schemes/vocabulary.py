@@ -10,20 +10,29 @@ from schemes.errors import BadInput
 
 @cache
 def read_tokenizer(name: str) -> Any:
-    """The `tokenizers.Tokenizer` of a model on the hub, or in a folder."""
+    """Load the `tokenizers.Tokenizer` of a model on the hub, or in a folder. Callers share it, and must not change it.
+
+    It encodes a whole text as it stands: nothing is cut off or padded, and a control token that is spelt out is text.
+    """
     # Workers get their vocabulary from the host, and need neither library.
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from tokenizers import Tokenizer
 
     try:
-        if Path(name).is_dir():
-            return Tokenizer.from_file(str(Path(name, "tokenizer.json")))
-        cached = try_to_load_from_cache(name, "tokenizer.json")
-        return Tokenizer.from_file(cached if isinstance(cached, str) else hf_hub_download(name, "tokenizer.json"))
+        if (folder := Path(name).expanduser()).is_dir():
+            file = str(folder / "tokenizer.json")
+        else:
+            cached = try_to_load_from_cache(name, "tokenizer.json")
+            file = cached if isinstance(cached, str) else hf_hub_download(name, "tokenizer.json")
+        tokenizer = Tokenizer.from_file(file)
     except Exception as error:  # `tokenizers` raises nothing narrower.
         raise BadInput(
             f"Cannot load the tokenizer of {name}: {error}. Give a model's hub name, or a folder with tokenizer.json."
         ) from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    tokenizer.encode_special_tokens = True
+    return tokenizer
 
 
 @cache

@@ -11,6 +11,7 @@ from jinja2 import TemplateError
 from evaluator.models import ModelFolder
 from schemes.arrays import Ints
 from schemes.errors import BadInput
+from schemes.vocabulary import read_tokenizer
 
 History = tuple[tuple[str, str], ...]  # Earlier turns, each a role and its message.
 _PLACEHOLDER = "AUTOMARKMESSAGE"
@@ -19,7 +20,7 @@ _PLACEHOLDER = "AUTOMARKMESSAGE"
 class Tokenizer:
     def __init__(self, folder: ModelFolder) -> None:
         self._folder = folder
-        self._backend = self._load()
+        self._backend = read_tokenizer(str(folder.path))
         self._frames: dict[History, tuple[list[int], list[int]]] = {}
         self.size: int = self._backend.get_vocab_size()
 
@@ -72,14 +73,3 @@ class Tokenizer:
         file = self._folder.path / "chat_template.jinja"
         if not (file.is_file() or self._folder.settings("tokenizer_config").get("chat_template")):
             raise BadInput(f"The model in {self._folder.path} has no chat template. Choose an instruction-tuned model.")
-
-    def _load(self) -> tokenizers.Tokenizer:
-        file = self._folder.path / "tokenizer.json"
-        try:
-            backend = tokenizers.Tokenizer.from_file(str(file))
-        except Exception as error:  # The library raises nothing narrower.
-            raise BadInput(f"{file} is not a tokenizer: {error}. Save or download the model again.") from None
-        backend.no_truncation()
-        backend.no_padding()
-        backend.encode_special_tokens = True  # A text that spells out a control token stays text.
-        return backend
