@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
@@ -28,8 +29,25 @@ class Settings(BaseModel):
         for key in data:
             if key not in cls.model_fields:
                 raise unknown("setting", key, cls.model_fields)
-        # YAML reads a text that is left blank as null.
-        return {key: value for key, value in data.items() if value is not None or cls.model_fields[key].default != ""}
+        return {key: value for key, value in data.items() if not cls._is_blank(key, value)}
+
+    @classmethod
+    def without_blanks(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Drop what is left blank at any depth, so that laying `data` over other settings erases none of them."""
+        kept = {key: value for key, value in data.items() if not cls._is_blank(key, value)}
+        for key, value in kept.items():
+            if isinstance(value, dict) and isinstance(block := cls._default(key), Settings):
+                kept[key] = block.without_blanks(value)
+        return kept
+
+    @classmethod
+    def _is_blank(cls, key: str, value: Any) -> bool:
+        """YAML reads `name:` as null. For a text, a list or a block, that is the same as leaving the line out."""
+        return value is None and isinstance(cls._default(key), str | list | tuple | dict | Settings)
+
+    @classmethod
+    def _default(cls, key: str) -> Any:
+        return cls.model_fields[key].get_default(call_default_factory=True) if key in cls.model_fields else None
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -47,7 +65,20 @@ def validate(model: type[Model], data: Any, source: str) -> Model:
         raise BadInput(f"{source}: {'; '.join(problems)}") from None
 
 
+def read_settings(path: Path, kind: str, example: str) -> dict[str, Any]:
+    """Read a YAML file of settings. Errors call it by its `kind`, and show an `example` of a setting."""
+    try:
+        with path.open("rb") as file:
+            data = parse_yaml(file.read(MOST_BYTES + 1), str(path))
+    except OSError as error:
+        raise BadInput(f"Cannot read the {kind} {path}: {error.strerror}.") from None
+    if not isinstance(data, dict):
+        raise BadInput(f"{path} must hold settings, such as `{example}`.")
+    return data
+
+
 def parse_yaml(content: bytes | str, source: str) -> Any:
+    """Turn untrusted YAML into plain data. Errors name the `source`."""
     if len(content) > MOST_BYTES:
         raise BadInput(f"{source} is larger than the limit of {MOST_BYTES:,} bytes for YAML.")
     if isinstance(content, bytes) and (space := _PASTED_SPACE.search(content)):

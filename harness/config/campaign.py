@@ -1,6 +1,5 @@
-"""The campaign file."""
+"""The settings of a campaign file."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -8,11 +7,12 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from harness.config.models import ModelSettings
-from schemes.documents import MOST_BYTES, Settings, parse_yaml, validate
-from schemes.errors import BadInput, unknown
+from harness.config.models import ModelApi, ModelSettings
+from harness.config.paths import with_paths_resolved
+from schemes.documents import Settings, read_settings, validate
+from schemes.errors import unknown
 
-Api = Literal["search", "anthropic", "responses", "chat", "claude-code", "codex"]
+Api = Literal["search", ModelApi]
 
 
 def _number(value: Any) -> Any:
@@ -31,10 +31,12 @@ _LINEUP_NAME = re.compile(r"\w[\w.-]{0,39}")
 
 
 class AgentSettings(ModelSettings):
-    api: Api = "search"  # type: ignore[assignment]
-    model: str = ""
-    brief: Path | None = None  # The researcher's own direction.
-    start_from: Positive | None = None  # The id of an earlier submission in the same database.
+    """Who writes a line-up's schemes."""
+
+    api: Api = "search"  # type: ignore[assignment]  # `search` is the built-in search, which needs no model.
+    model: str = ""  # The model's name, as its API knows it.
+    brief: Path | None = None  # A text file with the researcher's own directions, which is added to the prompt.
+    start_from: Positive | None = None  # The id of a submission in the same database, for the agent to build on.
 
     @field_validator("api", mode="before")
     @classmethod
@@ -53,39 +55,46 @@ class AgentSettings(ModelSettings):
 
 
 class BudgetSettings(Settings):
-    """At the top of the file, the first four cap the campaign and the rest are defaults for each line-up."""
+    """Caps on spending. Those on one agent, when set for the campaign, are defaults for each line-up."""
 
-    submissions: Count | None = None
-    usd: Amount | None = None
-    tokens: Count | None = None
-    hours: Amount | None = None
-    first_agent_submissions: Positive = 4
-    later_agent_submissions: Positive = 1
-    agent_usd: Amount | None = None
-    agent_tokens: Count | None = None
-    agent_hours: Amount | None = None
+    submissions: Count | None = None  # The most schemes that the campaign or the line-up may submit.
+    usd: Amount | None = None  # The most dollars that it may spend.
+    tokens: Count | None = None  # The most tokens that its paid calls may use.
+    hours: Amount | None = None  # The longest that it may run.
+    first_agent_submissions: Positive = 4  # How many schemes a line-up's first agent may submit.
+    later_agent_submissions: Positive = 1  # How many each agent after it may submit.
+    agent_usd: Amount | None = None  # An agent is replaced when it has spent this many dollars,
+    agent_tokens: Count | None = None  # or used this many tokens,
+    agent_hours: Amount | None = None  # or worked for this long.
     idle_agents: Positive = 3  # A line-up ends when this many agents in a row submit nothing.
 
 
 class LineupSettings(Settings):
+    """A line-up is a series of agents of one kind, each of which takes over from the last."""
+
     agent: AgentSettings = Field(default_factory=AgentSettings)
-    budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    budget: BudgetSettings = Field(default_factory=BudgetSettings)  # Its own caps, within the campaign's.
 
 
 class SandboxSettings(Settings):
-    backend: Literal["auto", "docker", "bubblewrap"] = "auto"
-    network: Literal["none", "internet"] = "none"
+    """Where agents' commands and submitted code run."""
+
+    backend: Literal["auto", "docker", "bubblewrap"] = "auto"  # `auto` takes the first of the two that works.
+    network: Literal["none", "internet"] = "none"  # What agents can reach. A scheme under test never has a network.
     gpus: list[Count] = Field(default_factory=list)  # Leased to agents, in equal shares for the line-ups.
 
 
 class Config(Settings):
-    profile: str = "quick"
-    baselines: list[str] | None = None  # By default the profile's.
-    agent: AgentSettings | None = None
-    lineups: dict[str, LineupSettings] = Field(default_factory=dict, max_length=64)
+    """A whole campaign file."""
+
+    profile: str = "quick"  # The name or the file of the profile that schemes are graded under.
+    baselines: list[str] | None = None  # Schemes to grade before any agent starts. By default the profile's.
+    agent: AgentSettings | None = None  # For a campaign with one line-up.
+    lineups: dict[str, LineupSettings] = Field(default_factory=dict, max_length=64)  # For several, by name.
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
-    grader: dict[str, Any] = Field(default_factory=dict)  # Read by `harness.grading`, which is slow to import.
+    # Overrides the profile. It is checked as `GraderSettings` by `harness.grading`, which is slow to import.
+    grader: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("baselines", mode="before")
     @classmethod
@@ -108,18 +117,23 @@ class Config(Settings):
 
 
 def read_config(path: Path | None, agent: str | None = None, profile: str | None = None) -> Config:
-    data = _overridden(_read_mapping(path) if path else {}, agent, profile)
-    return _anchored(validate(Config, data, str(path or "The command line")), path.parent if path else Path())
+    """Read a campaign file, or take the defaults if there is none. `agent` and `profile` override it."""
+    written = read_settings(path, "campaign file", example="profile: quick") if path else {}
+    for name, setting in (("profile", "profile"), ("grader", "")):
+        if path and name in written:
+            written[name] = with_paths_resolved(written[name], path.parent, setting)
+    return validate(Config, _overridden(written, agent, profile), str(path or "The command line"))
 
 
 def overridden(config: Config, agent: str | None, profile: str | None) -> Config:
+    """Apply the command line's `--agent` and `--profile` to settings that are already read."""
     return validate(Config, _overridden(config.model_dump(exclude_unset=True), agent, profile), "The command line")
 
 
 def _overridden(data: dict[str, Any], agent: str | None, profile: str | None) -> dict[str, Any]:
     """`agent` is `API` or `API:MODEL`."""
     if profile:
-        data["profile"] = str(Path(profile).resolve()) if Path(profile).is_file() else profile
+        data["profile"] = with_paths_resolved(profile, Path(), "profile")
     if agent:
         api, _, model = agent.partition(":")
         data.pop("lineups", None)
@@ -128,30 +142,3 @@ def _overridden(data: dict[str, Any], agent: str | None, profile: str | None) ->
         kept = written if isinstance(written, dict) and written.get("api") == api else {}
         data["agent"] = kept | {"api": api} | ({"model": model} if model else {})
     return data
-
-
-def _anchored(config: Config, folder: Path) -> Config:
-    """Make paths absolute, so that they mean the same on resuming from another folder. Names stay as they are."""
-
-    def anchor(value: Any) -> Any:
-        if isinstance(value, dict):  # Of nested settings, only plug-ins are paths.
-            return {key: anchor(item) if key in ("attacks", "metrics") else item for key, item in value.items()}
-        if isinstance(value, list):
-            return [anchor(item) for item in value]
-        if isinstance(value, str) and value and os.path.exists(path := folder / os.path.expanduser(value)):  # noqa: PTH110, PTH111
-            return str(path.resolve())
-        return value
-
-    profile = anchor(config.profile) if Path(config.profile).suffix else config.profile
-    return config.model_copy(update={"profile": profile, "grader": {k: anchor(v) for k, v in config.grader.items()}})
-
-
-def _read_mapping(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            data = parse_yaml(file.read(MOST_BYTES + 1), str(path))
-    except OSError as error:
-        raise BadInput(f"Cannot read the campaign file {path}: {error.strerror}.") from None
-    if not isinstance(data, dict):
-        raise BadInput(f"{path} must hold settings, such as `profile: quick`.")
-    return {key: value for key, value in data.items() if value is not None or key not in Config.model_fields}

@@ -8,7 +8,8 @@ from pydantic import Field, field_validator
 
 from schemes.documents import Settings
 
-Api = Literal["anthropic", "responses", "chat", "claude-code", "codex"]
+DirectApi = Literal["anthropic", "responses", "chat"]  # We make the calls ourselves, in this format.
+ModelApi = Literal[DirectApi, "claude-code", "codex"]  # The last two are programs that make calls through our gateway.
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
@@ -22,15 +23,17 @@ class Price(Settings):
 
 
 class ModelSettings(Settings):
-    api: Api
-    model: str = Field(min_length=1)
-    effort: Effort | None = None
-    base_url: str | None = None
-    api_key_env: str | None = None
-    price: Price | None = None
-    max_output_tokens: int | None = Field(None, ge=16)
-    context_tokens: int | None = Field(None, ge=1024)
-    call_seconds: float = Field(1800, gt=0, le=86_400)
+    """Which model to call, where, and at what price."""
+
+    api: ModelApi  # The format of the calls, or the program that makes them.
+    model: str = Field(min_length=1)  # The model's name, as its API knows it.
+    effort: Effort | None = None  # How much the model reasons. By default the API decides.
+    base_url: str | None = None  # The server's address. By default that of the model's maker.
+    api_key_env: str | None = None  # The environment variable that holds the key.
+    price: Price | None = None  # For a model whose price is not in the price list, or differs from it.
+    max_output_tokens: int | None = Field(None, ge=16)  # The longest reply to one call, with its reasoning.
+    context_tokens: int | None = Field(None, ge=1024)  # The size of the model's context window.
+    call_seconds: float = Field(1800, gt=0, le=86_400)  # A call that takes longer is given up.
 
     @field_validator("base_url")
     @classmethod

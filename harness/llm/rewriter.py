@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
 
 from pydantic import TypeAdapter, ValidationError
 
 from harness.budget import Account, Cost
-from harness.config.models import ModelSettings
+from harness.config.models import DirectApi, ModelSettings
 from harness.endpoint.server import Request, Response
 from harness.llm.formats import Prompt
 from harness.llm.model import Caller, Model, Order
@@ -20,8 +21,8 @@ MOST_INSTRUCTION_CHARACTERS = 50_000
 
 def attacker_model(settings: ModelSettings) -> Model:
     """Checks the settings, price and key, and sends nothing."""
-    if settings.api not in ("anthropic", "responses", "chat"):
-        raise BadInput("An attacker's `api` must be anthropic, responses or chat.")
+    if settings.api not in get_args(DirectApi):
+        raise BadInput(f"An attacker's `api` must be one of {', '.join(get_args(DirectApi))}.")
     return Model(settings, OUTPUT_TOKENS)
 
 

@@ -73,6 +73,27 @@ def test_paths_start_from_the_file_and_names_stay_names(tmp_path):
     )
 
 
+def test_a_folder_or_file_named_like_an_attack_or_a_profile_changes_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = "profile: cpu\ngrader: {attacker: itself, evaluation: {attacks: [paraphrase, own.py]}}"
+    (tmp_path / "own.py").touch()
+    before = read(tmp_path, text), read(tmp_path, text, profile="quick")
+    for name in ("paraphrase", "itself", "cpu"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "quick").touch()
+    assert (read(tmp_path, text), read(tmp_path, text, profile="quick")) == before
+    assert load_profile("cpu", before[0].grader).evaluation.attacks == ("paraphrase", str(tmp_path / "own.py"))
+
+
+def test_a_blank_text_list_or_block_is_as_if_left_out_and_a_blank_number_is_a_mistake(tmp_path):
+    (tmp_path / "own.yaml").write_text("extends: quick\ncorpus:\nverification:\nevaluation:\n  attacks:\n")
+    config = read(tmp_path, "profile: own.yaml\nsandbox:\n  gpus:\ngrader:\n  verification:\n  evaluation: {model: }")
+    assert load_profile(config.profile, config.grader) == load_profile("quick")
+    assert load_profile("quick", {"evaluation": {"top_k": None}}).evaluation.top_k is None
+    with pytest.raises(BadInput, match="idle_agents"):
+        read(tmp_path, "budget:\n  idle_agents:\n")
+
+
 @pytest.mark.parametrize("name", ["paper", "search", "claude", "local-vs-search"])
 def test_the_examples_load(name):
     config = read_config(CONFIGS / f"{name}.yaml")

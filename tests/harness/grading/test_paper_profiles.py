@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from harness.config.campaign import read_config
+from harness.config.paths import profile_names
 from harness.grading import load_profile
-from harness.grading.profile import profile_names
 from schemes.errors import BadInput
 
 CONFIGS = Path(__file__).parents[3] / "configs"
