@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 
 from benchmarks.peer import TOKENS, best_seconds, peer_seconds
-from evaluator import Protocol
 from evaluator.corpora import read_texts
 from evaluator.engines.base import Job, unwatermarked
 from evaluator.engines.pool import EnginePool
+from evaluator.protocol import Protocol
 from schemes import Request, Scheme
 from schemes.components.recipes import one_of_each
 from schemes.loading import instantiate

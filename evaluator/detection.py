@@ -1,20 +1,17 @@
-"""Scores texts with the true key hidden among decoys, and turns the p-values into rates."""
+"""Scores texts with the true key hidden among decoys."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from evaluator.intervals import Estimate, lowest_rate, rate
-from evaluator.protocol import Protocol
 from schemes.arrays import Floats, Ints, Keys
 from schemes.contract import Text
 from schemes.progress import Progress
 from schemes.runner import Runner
 from schemes.secret import Secret
 
-SMALLEST_CREDITED = 1e-6  # The verifier cannot vouch for smaller p-values.
 _TEXTS_A_CALL = 64
 
 
@@ -46,6 +43,7 @@ class Scored:
 
 
 def shuffled(count: int, secret: Secret) -> Ints:
+    """The numbers below `count`, in an order that the secret fixes."""
     return np.argsort(secret.keys(count))
 
 
@@ -58,7 +56,10 @@ def score(
     secret: Secret,
     progress: Progress,
 ) -> list[Scored]:
-    """Neither the order of the texts nor the order of their keys tells the detector which are which."""
+    """Get each text's p-values under its true key and `decoys` fresh ones.
+
+    Neither the order of the texts nor the order of their keys tells the detector which are which.
+    """
     to_score = [to_score[index] for index in shuffled(len(to_score), secret.child("order"))]
     keys = secret.child("decoys").keys(len(to_score) * (decoys + 1)).reshape(len(to_score), decoys + 1)
     places = (secret.child("places").keys(len(to_score)) % (decoys + 1)).tolist()
@@ -75,21 +76,15 @@ def score(
     ]
 
 
-def summarise_detection(scored: Sequence[Scored], protocol: Protocol) -> tuple[Estimate, dict[str, Any]]:
-    """One condition's metric and its detail. A reply whose attack failed was not scored, and counts as missed."""
-    p_values = np.full((protocol.keys, protocol.prompts), np.nan)
+def marked_texts(numbers: Iterable[int], texts: Iterable[Text], replies_a_key: int) -> list[TextToScore]:
+    """Prepare marked replies for `score`. They are numbered key after key."""
+    return [TextToScore(text, True, *divmod(n, replies_a_key)) for n, text in zip(numbers, texts, strict=True)]
+
+
+def marked_p_values(scored: Iterable[Scored], keys: int, replies_a_key: int) -> Floats:
+    """The true keys' p-values as (keys, replies), with NaN for a reply that was not scored."""
+    p_values = np.full((keys, replies_a_key), np.nan)
     for item in scored:
         if item.marked:
             p_values[item.key_number, item.prompt_number] = item.p_value
-    hits, failed = (p_values < protocol.alpha).sum(axis=1).tolist(), np.isnan(p_values).sum(axis=1).tolist()
-    counts = [(own_hits, protocol.prompts, own_failed) for own_hits, own_failed in zip(hits, failed, strict=True)]
-    evidence = np.log10(1 / np.maximum(np.nan_to_num(p_values, nan=1.0), SMALLEST_CREDITED))
-    false_alarms = [item.p_value < protocol.alpha for item in scored if not item.marked]
-    return lowest_rate(counts), {
-        "alpha": protocol.alpha,
-        "median_neg_log10_p": float(np.median(evidence, axis=1).min()),
-        "all_keys": rate(sum(hits), p_values.size, sum(failed))._asdict(),
-        "by_key": [rate(*own)._asdict() for own in counts],
-        "unwatermarked": rate(sum(false_alarms), len(false_alarms))._asdict(),
-        "p_values": [[None if np.isnan(p) else p for p in row] for row in p_values.tolist()],
-    }
+    return p_values

@@ -1,13 +1,12 @@
 """Writes the marked replies with controls hidden among them, and attacks them."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from evaluator.attacks.base import Attack, fidelity
+from evaluator.attacks.applying import attack_replies
+from evaluator.attacks.base import Attack
 from evaluator.detection import shuffled
-from evaluator.protocol import CLEAN
-from evaluator.results import Generated
+from evaluator.metrics import CLEAN
+from evaluator.records import Generated
 from evaluator.samples import Sample
 from evaluator.workload import Workload
 from schemes.arrays import Keys
@@ -43,13 +42,12 @@ def generate_marked(
     read, measures = workload.measure(replies[:marked])
 
     # The samples come last, and are attacked with the rest.
-    tokens = {CLEAN: dict(enumerate([text.tokens for text in read] + replies[marked + controls :]))}
-    texts, reports = engine.decode(list(tokens[CLEAN].values())), {}
+    clean = [text.tokens for text in read] + replies[marked + controls :]
+    tokens, reports = {CLEAN: dict(enumerate(clean))}, {}
     for name, attack in attacks.items():
-        attacked = attack(texts, noise_secret.child("attack", name))
-        done = {number: text for number, text in enumerate(attacked.texts) if text is not None}
-        tokens[name] = dict(zip(done, engine.encode(list(done.values())), strict=True))
-        reports[name] = fidelity(texts[: len(read)], replace(attacked, texts=attacked.texts[: len(read)]))
+        tokens[name], reports[name] = attack_replies(
+            attack, engine, clean, noise_secret.child("attack", name), len(read)
+        )
     samples = [
         Sample(prompt, int(key), {name: own.pop(len(read) + number, None) for name, own in tokens.items()})
         for number, (prompt, key) in enumerate(zip(sample_prompts, fresh_keys[controls:], strict=True))

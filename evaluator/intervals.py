@@ -5,32 +5,29 @@ for their number. The other side needs no correction: it holds whenever the trul
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import stdtrit
 
+from evaluator.results import Estimate
 from schemes.arrays import Floats
 from schemes.proportions import clopper_pearson
 
 TAIL = 0.025
+SMALLEST_SCALE = 1e-6  # To divide by: Self-BLEU is 0 when no two replies share a token.
 
 
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-
-def rate(hits: int, trials: int, unknown: int = 0, tail: float = TAIL) -> Estimate:
+@lru_cache(maxsize=4096)  # The viewer recounts every stored rate, and the same counts recur.
+def rate(hits: float, trials: int, unknown: float = 0, tail: float = TAIL) -> Estimate:
     """Clopper and Pearson's exact interval. Trials with an `unknown` outcome are misses, but widen it upwards."""
     low, _ = clopper_pearson(hits, trials, 1 - 2 * tail)
     _, high = clopper_pearson(hits + unknown, trials, 1 - 2 * tail)
     return Estimate(100 * hits / trials, 100 * low, 100 * high)
 
 
-def lowest_rate(counts: Sequence[tuple[int, int, int]]) -> Estimate:
-    """Each key gives its hits, trials and unknown outcomes."""
+def lowest_rate(counts: Sequence[tuple[float, int, float]]) -> Estimate:
+    """The rate of the worst key. Each key gives its hits, trials and unknown outcomes."""
     plain = [rate(*own) for own in counts]
     high = min(rate(*own, tail=TAIL / len(counts)).high for own in counts)
     return Estimate(min(own.value for own in plain), min(own.low for own in plain), high)
@@ -38,7 +35,7 @@ def lowest_rate(counts: Sequence[tuple[int, int, int]]) -> Estimate:
 
 def distance(values: Floats, reference: Floats, tail: float = TAIL) -> Estimate:
     """How far the mean of `values` is from the reference's, in percent of it. The two are paired by prompt."""
-    scale = max(float(reference.mean()), 1e-6)  # Self-BLEU is 0 when no two replies share a token.
+    scale = max(float(reference.mean()), SMALLEST_SCALE)
     change = float(values.mean() - reference.mean()) / scale
     error = float(np.std(values - (1 + change) * reference, ddof=1)) / (scale * len(values) ** 0.5)
     margin = float(stdtrit(len(values) - 1, 1 - tail)) * error
@@ -46,6 +43,7 @@ def distance(values: Floats, reference: Floats, tail: float = TAIL) -> Estimate:
 
 
 def greatest_distance(by_key: Sequence[Floats], reference: Floats) -> Estimate:
+    """The `distance` of the worst key."""
     plain = [distance(values, reference) for values in by_key]
     low = max(distance(values, reference, TAIL / len(by_key)).low for values in by_key)
     return Estimate(max(own.value for own in plain), low, max(own.high for own in plain))

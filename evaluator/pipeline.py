@@ -5,20 +5,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evaluator.attacks import build_attack
 from evaluator.attacks.base import Attack
 from evaluator.attacks.writers import Rewrite
 from evaluator.cache import VERSION, Cache
-from evaluator.detection import Scored, TextToScore, score, shuffled, summarise_detection
+from evaluator.detection import Scored, TextToScore, marked_p_values, marked_texts, score, shuffled
 from evaluator.engines.base import Engine
 from evaluator.engines.pool import EnginePool
 from evaluator.generation import generate_marked
+from evaluator.measurements import Measurements
+from evaluator.metrics import Metric
 from evaluator.models import ModelFolder
 from evaluator.plugins import name_of
 from evaluator.protocol import Protocol
 from evaluator.quality import summarise_quality
+from evaluator.rates import Detections
+from evaluator.records import Evaluation, Generated, Unmarked
 from evaluator.reference import Reference
-from evaluator.results import Evaluation, Generated, Unmarked
 from evaluator.samples import explain_samples
 from evaluator.signals import with_signals
 from evaluator.workload import Workload
@@ -30,7 +35,10 @@ from schemes.secret import Secret
 
 
 class Evaluator:
-    """`materials_secret` fixes the choice of prompts and the unwatermarked replies. Nothing is loaded until needed."""
+    """Measures schemes under one protocol. Nothing is loaded until it is needed.
+
+    `materials_secret` fixes the choice of prompts and the unwatermarked replies. `rewrite` calls a paid attacker.
+    """
 
     def __init__(
         self,
@@ -47,11 +55,12 @@ class Evaluator:
         self.protocol = protocol
         self._prompts, self._secret, self._progress, self._rewrite = prompts, materials_secret, progress, rewrite
         self._sample_prompts = sample_prompts
-        self._cache = Cache(cache_folder)
+        self.cache = Cache(cache_folder)
         self._engines = engines or EnginePool(protocol, gpus, progress)
 
     @property
     def engine(self) -> Engine:
+        """The model that writes the replies."""
         return self._engines.generator
 
     @property
@@ -70,80 +79,95 @@ class Evaluator:
         return [
             VERSION,
             self.protocol.model_dump(mode="json", exclude=elsewhere),
-            self._workload.identity,
-            {name: attack.identity for name, attack in self._attacks.items()},
-            {plugin.name: plugin.digest for plugin in self._workload.metrics},
+            self.workload.identity,
+            {name: attack.identity for name, attack in self.attacks.items()},
+            {plugin.name: plugin.digest for plugin in self.workload.metrics},
         ]
 
     def check(self) -> None:
         """Fail now if a model, a GPU or the prompts would fail later. This downloads models that are missing."""
         self._engines.check()
-        _ = self._workload, self._attacks
+        _ = self.workload, self.attacks, self.metrics
 
     def model_folders(self) -> dict[str, ModelFolder]:
         """The models in use, by their names in the protocol."""
-        _ = self.engine, self._attacks
+        _ = self.engine, self.attacks
         return self._engines.folders
 
-    def with_signals(self, texts: Sequence[Ints]) -> list[Text]:
-        return with_signals(self.engine, self._cache, texts)
+    def texts(self, tokens: Sequence[Ints], needs_model: bool) -> list[Text]:
+        """Texts as a detector gets them: with the model's signals, which are cached, only if it needs those."""
+        return with_signals(self.engine, self.cache, tokens) if needs_model else list(map(Text, tokens))
 
     def unmarked(self) -> Unmarked:
+        """The model's own replies, clean and attacked."""
         return self._unmarked
 
     def evaluate(self, open_runner: OpenRunner, key_secret: Secret, noise_secret: Secret) -> Evaluation:
-        """`key_secret` gives the true keys. `noise_secret` gives all else that the scheme sees, and must be new."""
+        """Measure one scheme: `generate`, then `detect`.
+
+        `key_secret` gives the true keys. `noise_secret` gives all else that the scheme sees, and must be new.
+        """
         self.unmarked()  # A broken attacker should show before the scheme's replies are paid for.
         return self.detect(open_runner, self.generate(open_runner, key_secret, noise_secret), noise_secret)
 
     def generate(self, open_runner: OpenRunner, key_secret: Secret, noise_secret: Secret) -> Generated:
+        """Write the marked replies, measure their quality, and attack them."""
         # The same prompts for every scheme, so that their samples can be read side by side.
         chosen = shuffled(len(self._sample_prompts), self._secret.child("samples"))[: self.protocol.samples]
         samples, true_keys = [self._sample_prompts[index] for index in chosen], key_secret.keys(self.protocol.keys)
-        return generate_marked(open_runner, self._workload, self._attacks, true_keys, samples, noise_secret)
+        return generate_marked(open_runner, self.workload, self.attacks, true_keys, samples, noise_secret)
 
     def detect(self, open_runner: OpenRunner, generated: Generated, noise_secret: Secret) -> Evaluation:
-        metrics, scored = {}, []
-        detail: dict[str, Any] = {"detection": {}, "quality": {}, "attacks": generated.attacks}
-        for condition in self.protocol.conditions:
-            own = self._score(open_runner, generated, condition, noise_secret.child("detection", condition))
-            metrics[condition], detail["detection"][condition] = summarise_detection(own, self.protocol)
+        """Score generated replies with a scheme's detector, and work out every metric."""
+        results, detection, quality, scored = {}, {}, {}, []
+        for name in self.protocol.conditions:
+            own = self._score(open_runner, generated, name, noise_secret.child("detection", name))
+            detection[name] = self._detections(own)
+            results[name] = detection[name].result(self.metrics[name])
             scored += own
         for name, unmarked_runs in self._reference.quality().items():
             by_key = [measures[name] for measures in generated.measures]
-            metrics[name], detail["quality"][name] = summarise_quality(by_key, unmarked_runs)
-        detail["samples"] = explain_samples(open_runner, self.engine, generated.samples)
-        return Evaluation(metrics, detail, generated.control_traces, generated.true_traces, scored)
+            results[name], quality[name] = summarise_quality(self.metrics[name], by_key, unmarked_runs)
+        samples = explain_samples(open_runner, self.engine, generated.samples)
+        measurements = Measurements(results, detection, quality, generated.attacks, samples)
+        return Evaluation(measurements, generated.control_traces, generated.true_traces, scored)
+
+    def _detections(self, scored: Sequence[Scored]) -> Detections:
+        protocol, nulls = self.protocol, np.array([[item.p_value for item in scored if not item.marked]])
+        false_alarms = Detections(nulls, protocol.alpha).pooled()
+        return Detections(marked_p_values(scored, protocol.keys, protocol.prompts), protocol.alpha, false_alarms)
 
     def _score(self, open_runner: OpenRunner, generated: Generated, condition: str, secret: Secret) -> list[Scored]:
         """Each condition gets a runner of its own, so a detector cannot match an attacked text to its clean one."""
         protocol, marked, unmarked = self.protocol, generated.tokens[condition], self.unmarked().tokens[condition]
         with open_runner() as runner:
-            if runner.needs_model:
-                if condition not in generated.read:
-                    generated.read[condition] = self.engine.read(list(marked.values()), "Computing model signals")
-                texts, nulls = generated.read[condition], self.with_signals(unmarked)
-            else:
-                texts, nulls = list(map(Text, marked.values())), list(map(Text, unmarked))
-            to_score = [
-                TextToScore(text, True, *divmod(n, protocol.prompts)) for n, text in zip(marked, texts, strict=True)
-            ]
+            if runner.needs_model and condition not in generated.read:  # Not cached, as no other scheme has them.
+                generated.read[condition] = self.engine.read(list(marked.values()), "Computing model signals")
+            texts = generated.read[condition] if runner.needs_model else map(Text, marked.values())
+            to_score, nulls = marked_texts(marked, texts, protocol.prompts), self.texts(unmarked, runner.needs_model)
             to_score += [TextToScore(text, False, n % protocol.keys, n) for n, text in enumerate(nulls)]
             return score(runner, condition, to_score, generated.true_keys, protocol.decoys, secret, self._progress)
 
     @cached_property
-    def _workload(self) -> Workload:
+    def metrics(self) -> dict[str, Metric]:
+        """The declaration of each metric that is measured, by name."""
+        return self.protocol.declarations()
+
+    @cached_property
+    def workload(self) -> Workload:
+        """The chosen prompts, and the means to answer them."""
         return Workload(self.protocol, self.engine, self._prompts, self._secret.child("prompts"))
 
     @cached_property
-    def _attacks(self) -> dict[str, Attack]:
-        tools = self.protocol, self._engines.attacker, self._rewrite, self._cache
+    def attacks(self) -> dict[str, Attack]:
+        """The protocol's attacks, by name."""
+        tools = self.protocol, self._engines.attacker, self._rewrite, self.cache
         return {name_of(entry): build_attack(entry, *tools) for entry in self.protocol.attacks}
 
     @cached_property
     def _reference(self) -> Reference:
-        return Reference(self._workload, self._cache, self._secret.child("unmarked"))
+        return Reference(self.workload, self.cache, self._secret.child("unmarked"))
 
     @cached_property
     def _unmarked(self) -> Unmarked:
-        return self._reference.replies(self._attacks)
+        return self._reference.replies(self.attacks)

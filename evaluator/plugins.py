@@ -1,5 +1,6 @@
 """A researcher's own Python file, named in the configuration. Unlike a scheme it is trusted, and runs in the grader."""
 
+import ast
 import hashlib
 import re
 import runpy
@@ -12,6 +13,7 @@ from schemes.errors import BadInput, Fault, SchemeFailure
 
 
 def is_plugin(entry: str) -> bool:
+    """Whether an entry of `attacks` or `metrics` is a file, and not a built-in name."""
     return entry.endswith(".py")
 
 
@@ -22,15 +24,28 @@ def name_of(entry: str) -> str:
     return name
 
 
+def explanation_of(file: str) -> str:
+    """The first paragraph of a plug-in's docstring, if it has one. The file is not run."""
+    try:
+        docstring = ast.get_docstring(ast.parse(_read(file))) or ""
+    except SyntaxError as error:
+        raise BadInput(f"The plug-in {file} raised {error!r}.") from None
+    return " ".join(docstring.partition("\n\n")[0].split())
+
+
+def _read(file: str | Path) -> bytes:
+    try:
+        return Path(file).expanduser().read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read the plug-in {file}: {error.strerror}.") from None
+
+
 class Plugin:
     """One function of a file. A mistake in it is the researcher's to mend, and never counts against a scheme."""
 
     def __init__(self, path: str | Path, function: str) -> None:
         self.path, self.name, self._function_name = Path(path).expanduser(), name_of(str(path)), function
-        try:
-            self.digest = hashlib.sha256(self.path.read_bytes()).hexdigest()
-        except OSError as error:
-            raise BadInput(f"Cannot read the plug-in {path}: {error.strerror}.") from None
+        self.digest = hashlib.sha256(_read(path)).hexdigest()
         _ = self._function
 
     def __call__(self, *arguments: Any) -> Any:

@@ -4,15 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from evaluator.plugins import is_plugin, name_of
+from evaluator.metrics import ATTACKS, CLEAN, DISTANCES, SUMMARIES, Metric, declare
+from evaluator.plugins import explanation_of, is_plugin, name_of
 from schemes.documents import Settings
 from schemes.errors import BadInput, unknown
 from schemes.sampling import Sampling
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-CLEAN = "clean"
-ATTACKS = ("deletion", "substitution", "back_translation", "paraphrase")
-QUALITY = ("perplexity", "self_bleu_2", "self_bleu_3")
 
 Precision = Literal["auto", "float32", "bfloat16"]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
@@ -21,7 +19,7 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Protocol(Settings):
-    """The defaults are the paper's sizes on the small model. A model is a name on the hub, or a folder."""
+    """An evaluation's settings, by default the paper's sizes on the small model. A model is a hub name or a folder."""
 
     model: str = SMALL_MODEL
     engine: Literal["transformers", "vllm"] = "transformers"  # Attackers that are other models run on transformers.
@@ -49,7 +47,7 @@ class Protocol(Settings):
 
     metrics: tuple[str, ...] = ()  # Python files, each a further measure of quality.
 
-    attacks: tuple[str, ...] = ATTACKS  # Names, or Python files.
+    attacks: tuple[str, ...] = tuple(ATTACKS)  # Names, or Python files.
     language: Literal["English", "Chinese"] = "English"  # Of the replies.
     edited_share: Share = 0.5  # Of the words, for deletion and substitution.
     exact_deletion: bool = False  # Delete exactly that share, rather than each word with that probability.
@@ -74,7 +72,13 @@ class Protocol(Settings):
         for metric in self.metrics:
             if not is_plugin(metric):
                 raise BadInput(f"`metrics` lists Python files, not {metric!r}. The built-in metrics always run.")
-        names = [CLEAN, *ATTACKS, *QUALITY, *map(name_of, self.plugin_files)]
+        names = [
+            CLEAN,
+            *ATTACKS,
+            *DISTANCES,
+            *(summary.name for summary in SUMMARIES),
+            *map(name_of, self.plugin_files),
+        ]
         if taken := [file for file in self.plugin_files if names.count(name_of(file)) > 1]:
             raise BadInput(f"Rename {taken[-1]}: another attack or metric has that name.")
         _ = self.sampling  # Checks its own ranges.
@@ -84,8 +88,17 @@ class Protocol(Settings):
     def sampling(self) -> Sampling:
         return Sampling(self.temperature, self.top_k, self.top_p)
 
+    def declarations(self) -> dict[str, Metric]:
+        """Every metric that this protocol measures, by name."""
+        attacks, measures = (
+            {name_of(entry): explanation_of(entry) if is_plugin(entry) else "" for entry in entries}
+            for entries in (self.attacks, self.metrics)
+        )
+        return declare(attacks, measures)
+
     @property
     def conditions(self) -> tuple[str, ...]:
+        """The states in which a reply is scored: clean, and after each attack."""
         return (CLEAN, *map(name_of, self.attacks))
 
     @property

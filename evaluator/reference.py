@@ -1,15 +1,15 @@
 """The unwatermarked model's side of every comparison, computed once and cached."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from evaluator.attacks.base import Attack, Attacked, fidelity
+from evaluator.attacks.applying import Cached, attack_replies, is_broken
+from evaluator.attacks.base import Attack
 from evaluator.cache import Cache, Columns
 from evaluator.engines.base import unwatermarked
-from evaluator.protocol import CLEAN
-from evaluator.results import Unmarked
+from evaluator.metrics import CLEAN
+from evaluator.records import Unmarked
 from evaluator.workload import Workload
 from schemes.arrays import Ints
 from schemes.errors import Fault
@@ -27,21 +27,25 @@ class Reference:
     secret: Secret
 
     def replies(self, attacks: dict[str, Attack]) -> Unmarked:
-        """Each attack is cached apart, so protocols with different attacks share what they can."""
+        """The null replies, clean and attacked. Each attack is cached apart, so that other protocols can share it."""
         count = self.workload.protocol.null_replies
         columns = self.cache.get("unmarked", [self.workload.identity, count, self.secret.fingerprint], self._write)
         fields = zip(columns["seeds"][0].tolist(), *(columns[name] for name in _TRACE_ARRAYS), strict=True)
         unmarked = Unmarked({CLEAN: columns[CLEAN]}, [Trace(0, *own) for own in fields], {})
-        clean = self.workload.engine.decode(columns[CLEAN])
         for name, attack in attacks.items():
-            texts = clean[: self.workload.protocol.rewritten_null_replies] if attack.costly else clean
-            attacked = self._attacked(name, attack, texts)
-            unmarked.tokens[name] = self.workload.engine.encode([text for text in attacked.texts if text is not None])
-            unmarked.attacks[name] = fidelity(texts, attacked)
+            clean = columns[CLEAN][: self.workload.protocol.rewritten_null_replies if attack.costly else None]
+            cached, secret = Cached(name, attack, self.cache), self.secret.child("attack", name)
+            tokens, found = attack_replies(cached, self.workload.engine, clean, secret)
+            if is_broken(found.failed, found.texts):
+                raise Fault(
+                    f"The {name} attack failed on {found.failed} of {found.texts} unwatermarked replies. Choose an "
+                    "attacker that can rewrite them, or take it out of `attacks`."
+                )
+            unmarked.tokens[name], unmarked.attacks[name] = list(tokens.values()), found
         return unmarked
 
     def quality(self) -> Columns:
-        """By metric, two runs."""
+        """The values of two runs, by quality metric."""
 
         def compute() -> Columns:
             replies, _ = self._answer(self.workload.run * 2, 0, "quality")
@@ -63,16 +67,3 @@ class Reference:
         )
         arrays = {name: [getattr(trace, name) for trace in traces] for name in _TRACE_ARRAYS}
         return {CLEAN: replies, "seeds": [np.array([trace.seed for trace in traces], dtype=np.uint64)], **arrays}
-
-    def _attacked(self, name: str, attack: Attack, texts: list[str]) -> Attacked:
-        def compute() -> dict[str, Any]:
-            attacked = attack(texts, self.secret.child("attack", name))
-            if 2 * (failed := attacked.texts.count(None)) > len(texts):
-                raise Fault(
-                    f"The {name} attack failed on {failed} of {len(texts)} unwatermarked replies. Choose an attacker "
-                    "that can rewrite them, or take it out of `attacks`."
-                )
-            return asdict(attacked)
-
-        dependencies = [name, attack.identity, texts, self.secret.fingerprint]
-        return Attacked(**self.cache.json("attacked", dependencies, compute))

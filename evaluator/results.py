@@ -1,49 +1,66 @@
-"""What an evaluator returns. Only `Evaluation.metrics` and `Evaluation.to_json()` are free of keys and private text."""
+"""A metric's result for one scheme. Commands that only list results import this, so it loads no NumPy."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from statistics import fmean
+from typing import TYPE_CHECKING, NamedTuple
 
-from evaluator.detection import Scored
-from evaluator.intervals import Estimate
-from evaluator.quality import Measures
-from evaluator.samples import Sample
-from schemes.arrays import Ints, Keys
-from schemes.contract import Text
-from schemes.replies import Trace
+from evaluator.metrics import Metric
 
-Fidelity = dict[str, dict[str, Any]]  # By attack.
+if TYPE_CHECKING:
+    from schemes.arrays import Floats
+
+_DIGITS = 9  # Results that differ only beyond this are equal, but were summed in another order.
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Unmarked:
-    """The model's own replies, one a prompt."""
+class Estimate(NamedTuple):
+    """A value, and the ends of its 95% interval."""
 
-    tokens: dict[str, list[Ints]]  # By condition, without those whose attack failed.
-    traces: list[Trace]  # Of the first replies.
-    attacks: Fidelity
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Generated:
-    """The costly half of an evaluation. Schemes that differ only in their detector can share it."""
-
-    true_keys: Keys
-    tokens: dict[str, dict[int, Ints]]  # By condition, then by key number × prompts + prompt number.
-    measures: list[Measures]  # By key.
-    attacks: Fidelity
-    control_traces: list[Trace]
-    true_traces: list[Trace]
-    samples: list[Sample]
-    read: dict[str, list[Text]]  # The same texts with the model's signals, for the conditions read so far.
+    value: float
+    low: float
+    high: float
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    metrics: dict[str, Estimate]
-    detail: dict[str, Any] = field(repr=False)
-    control_traces: list[Trace] = field(repr=False)  # Each under a fresh key.
-    true_traces: list[Trace] = field(repr=False)  # A random sample of those under the true keys.
-    scored: list[Scored] = field(repr=False)  # In the order that the detectors saw them.
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One metric of one scheme, in percent, with the ends of its 95% interval."""
 
-    def to_json(self) -> dict[str, Any]:
-        return {"metrics": {name: estimate._asdict() for name, estimate in self.metrics.items()}, **self.detail}
+    metric: Metric
+    value: float
+    low: float
+    high: float
+    evidence: float | None = None  # Rates stop at 100, so each has its replies' median −log10 p beside it.
+    # What `paired` compares, and agents never get: a value for each prompt. There is one array for each set of
+    # prompts, as Self-BLEU has prompts of its own, and the arrays' means add up to `value`.
+    by_prompt: Sequence["Floats"] = field(default=(), repr=False, compare=False)
+
+    @property
+    def merit(self) -> float:
+        """The value to order schemes by: higher is better for every metric, and equal results are exactly equal."""
+        return round(self.value if self.metric.higher_is_better else -self.value, _DIGITS)
+
+    def to_json(self) -> dict[str, float]:
+        evidence = {} if self.evidence is None else {"median_neg_log10_p": self.evidence}
+        return {"value": self.value, "low": self.low, "high": self.high, **evidence}
+
+
+def summarise(summary: Metric, results: Iterable[Result]) -> Result | None:
+    """The mean of the results that count towards `summary`, or None if there is none.
+
+    Its interval is the mean of theirs, which is wide enough however strongly they are correlated.
+    """
+    if not (parts := [result for result in results if result.metric.counts_towards == summary.name]):
+        return None
+    by_size: dict[int, Floats] = {}
+    if all(part.by_prompt for part in parts):
+        for values in (values / len(parts) for part in parts for values in part.by_prompt):
+            by_size[len(values)] = by_size.get(len(values), 0) + values
+    evidence = [part.evidence for part in parts if part.evidence is not None]
+    return Result(
+        summary,
+        fmean([part.value for part in parts]),
+        fmean([part.low for part in parts]),
+        fmean([part.high for part in parts]),
+        fmean(evidence) if evidence else None,
+        tuple(by_size.values()),
+    )

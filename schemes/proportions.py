@@ -3,7 +3,7 @@
 from scipy.special import betaincinv
 
 
-def clopper_pearson(count: int, trials: int, confidence: float = 0.95) -> tuple[float, float]:
+def clopper_pearson(count: float, trials: int, confidence: float = 0.95) -> tuple[float, float]:
     """Bound the chance of an event that was seen `count` times in `trials`. Both ends are equally likely to err."""
     tail = (1 - confidence) / 2
     low = betaincinv(count, trials - count + 1, tail) if count else 0.0

@@ -5,10 +5,10 @@ The chain's distributions are the small model's, looked up by the last token. De
 
 import numpy as np
 
-from evaluator import Protocol
 from evaluator.corpora import read_texts
 from evaluator.engines.base import Job, unwatermarked
 from evaluator.engines.pool import EnginePool
+from evaluator.protocol import Protocol
 from evaluator.self_bleu import self_bleu
 from harness.ablation.statistics import paired
 from schemes import Scheme, Text, load

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from evaluator.measurements import Fidelity
 from schemes.secret import Secret
 
 
@@ -18,7 +19,9 @@ class Attacked:
 
 
 class Attack(ABC):
-    costly = False
+    """Edits texts to remove a watermark. All its randomness comes from the secret that it is called with."""
+
+    costly = False  # Whether it needs a model.
 
     @property
     @abstractmethod
@@ -34,16 +37,15 @@ def words(text: str) -> list[str]:
     return re.findall(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+", text.casefold())
 
 
-def fidelity(originals: Sequence[str], attacked: Attacked) -> dict[str, Any]:
-    """Shows a weak attacker for what it is. Shares are in percent, over the texts on which it did not fail."""
+def fidelity(originals: Sequence[str], attacked: Attacked) -> Fidelity:
     pairs = [(words(old), words(new)) for old, new in zip(originals, attacked.texts, strict=True) if new is not None]
     before = sum(len(old) for old, _ in pairs)
     kept = sum((Counter(old) & Counter(new)).total() for old, new in pairs)
-    return {
-        "texts": len(originals),
-        "failed": len(originals) - len(pairs),
-        "retries": attacked.retries,
-        "dropped_pieces": attacked.dropped_pieces,
-        "words_kept": 100 * kept / before if before else None,
-        "length_change": 100 * sum(len(new) for _, new in pairs) / before - 100 if before else None,
-    }
+    return Fidelity(
+        texts=len(originals),
+        failed=len(originals) - len(pairs),
+        retries=attacked.retries,
+        dropped_pieces=attacked.dropped_pieces,
+        words_kept=100 * kept / before if before else None,
+        length_change=100 * sum(len(new) for _, new in pairs) / before - 100 if before else None,
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from evaluator import Protocol
+from evaluator.protocol import Protocol
 from harness.grading.profile import Sources
 from schemes.components.base import Component
 from schemes.components.recipes import one_of_each

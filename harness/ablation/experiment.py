@@ -13,8 +13,8 @@ from evaluator.attacks.base import Attack, Attacked, fidelity
 from evaluator.attacks.rewriting import Rewriting
 from evaluator.cache import Cache, Columns, digest
 from evaluator.engines.pool import EnginePool
+from evaluator.metrics import CLEAN
 from evaluator.plugins import name_of
-from evaluator.protocol import CLEAN
 from evaluator.signals import with_signals
 from evaluator.workload import Workload
 from harness.ablation.config import Study, Variant
@@ -104,7 +104,7 @@ class Experiment:
             for own, before, after in zip(marked, texts, edit(name, attack, texts), strict=True):
                 own.texts[name] = self._engine.encode([text or "" for text in after])
                 repeated = [text for text in before for _ in range(len(after) // len(before))]
-                own.attacks[name] = fidelity(repeated, Attacked(after))
+                own.attacks[name] = vars(fidelity(repeated, Attacked(after)))
         return written
 
     def _generate(self, group: dict[str, Variant | None]) -> Columns:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from evaluator.intervals import TAIL, Estimate, distance, rate
-from evaluator.protocol import CLEAN
+from evaluator.metrics import CLEAN
 from schemes.arrays import Floats
 
 ROBUSTNESS = "robustness"  # The mean over a study's attacks.

@@ -166,7 +166,9 @@ class Grader:
             checks = controls.judge(
                 scheduler, materials, evaluation, witnesses, sizes, secret.child("controls"), self._progress
             )
-        return StageResult.of(checks, self._public, **evaluation.to_json(), **vars(scheme.traits))
+        measured = evaluation.measurements
+        metrics = {name: {"value": r.value, "low": r.low, "high": r.high} for name, r in measured.results.items()}
+        return StageResult.of(checks, self._public, metrics=metrics, **measured.detail(), **vars(scheme.traits))
 
     def _scheme(self, spec: SchemeSpec) -> SchemeUnderTest:
         if spec.has_code and self.profile.ray and self._workers.trust:

@@ -1,21 +1,19 @@
 """A profile's corpus and prompts, and the materials that the verifier gets from them."""
 
 import threading
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
-from evaluator import Evaluator
 from evaluator.attacks.words import Deletion
 from evaluator.attacks.writers import Rewrite
 from evaluator.cache import Cache
 from evaluator.corpora import Passage, read_texts
+from evaluator.pipeline import Evaluator
 from harness.grading.distributed import Machines
 from harness.grading.passages import Passages, cut_passages, fingerprint
 from harness.grading.profile import Profile
-from schemes.arrays import Ints
-from schemes.contract import Text
 from schemes.errors import BadInput
 from schemes.paths import cache_folder
 from schemes.progress import Progress
@@ -91,9 +89,7 @@ class Sources:
 
     def _build(self, needs_model: bool) -> Materials:
         evaluator, sizes = self.evaluator, self._profile.verification
-        as_texts: Callable[[Sequence[Ints]], list[Text]] = (
-            evaluator.with_signals if needs_model else lambda texts: [Text(tokens) for tokens in texts]
-        )
+        as_texts = partial(evaluator.texts, needs_model=needs_model)
         corpus, _ = self.corpus.split(sizes.pool(needs_model), self._secret.child("pool"))
         seeds = [text.tokens for text in corpus.split(_SEED_PASSAGES, self._secret.child("seeds"))[0]]
         odd = odd_texts(seeds, sizes.text_tokens, self._secret.child("odd").rng())

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from evaluator import Protocol
+from evaluator.protocol import Protocol
 from schemes.arrays import Ints
 from schemes.contract import Text
 from schemes.replies import Trace

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from evaluator.detection import SMALLEST_CREDITED
 from evaluator.intervals import lowest_rate
+from evaluator.rates import SMALLEST_CREDITED
 
 GUARANTEED = 20.0  # 1/β: by Markov's inequality, it makes any scheme that is sound over the key sound given a key.
 

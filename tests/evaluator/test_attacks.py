@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaluator import Protocol
 from evaluator.attacks import build_attack
 from evaluator.attacks.base import Attacked, fidelity, words
 from evaluator.attacks.local import local_translator
@@ -12,7 +11,7 @@ from evaluator.attacks.pieces import split_pieces
 from evaluator.attacks.rewriting import ATTEMPTS, Rewriting
 from evaluator.attacks.writers import Remote
 from evaluator.cache import Cache
-from evaluator.protocol import SMALL_MODEL
+from evaluator.protocol import SMALL_MODEL, Protocol
 from schemes.errors import BadInput
 from schemes.secret import Secret
 from schemes.wordnet import synonyms
@@ -65,7 +64,7 @@ def test_local_models_change_the_words_and_keep_the_story(attack, name):
     for own, other in ((0, 1), (1, 0)):
         new = set(words(attacked.texts[own]))
         assert len(new & set(words(texts[own]))) > 2 * len(new & set(words(texts[other])))
-    assert 30 < fidelity(texts, attacked)["words_kept"] < 100
+    assert 30 < fidelity(texts, attacked).words_kept < 100
 
 
 @pytest.mark.parametrize(
@@ -100,7 +99,7 @@ def test_a_sentence_that_resists_is_dropped_rather_than_kept(tmp_path):
 
 def test_fidelity_counts_words_and_failures():
     report = fidelity(["One two, three four.", "Lost."], Attacked(["two one five", None], retries=2))
-    assert report == {
+    assert vars(report) == {
         "texts": 2,
         "failed": 1,
         "retries": 2,
@@ -130,7 +129,7 @@ def test_chinese_is_edited_by_its_words(attack):
     assert set(deleted) == {"".join(pair) for pair in combinations(parts, 2)}
     (text,) = attack("substitution", ["美丽，" * 20], language="Chinese").texts
     assert text.split("，").count("美丽") == 10 and not any(map(str.isascii, text.split("，")[:-1]))
-    assert fidelity(["我们喜欢"], Attacked(["我们"]))["words_kept"] == 50
+    assert fidelity(["我们喜欢"], Attacked(["我们"])).words_kept == 50
 
 
 def test_chinese_comes_back_as_chinese_and_is_refused_by_t5(attack):

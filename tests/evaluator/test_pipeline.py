@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import schemes
-from evaluator import Evaluator, Protocol
 from evaluator.corpora import read_texts
-from evaluator.protocol import SMALL_MODEL
+from evaluator.measurements import Measurements
+from evaluator.pipeline import Evaluator
+from evaluator.protocol import SMALL_MODEL, Protocol
 from schemes.documents import validate
 from schemes.errors import BadInput, Fault
 from schemes.replies import Unwatermarked
@@ -80,9 +81,9 @@ def evaluation(evaluator, generated, runners):
 
 
 def test_a_watermark_is_found_until_it_is_attacked(evaluation):
-    metrics, detail = evaluation.metrics, evaluation.to_json()
+    metrics, detail = evaluation.measurements.results, evaluation.measurements.detail()
     assert list(metrics) == [*PROTOCOL.conditions, "perplexity", "self_bleu_2", "self_bleu_3"]
-    assert all(0 <= low <= value <= high for value, low, high in metrics.values())
+    assert all(0 <= own.low <= own.value <= own.high for own in metrics.values())
     assert metrics["clean"].value > 60 > metrics["paraphrase"].value
     clean = detail["detection"]["clean"]
     assert metrics["clean"].value == pytest.approx(100 * (np.array(clean["p_values"]) < 0.01).mean(axis=1).min())
@@ -98,16 +99,18 @@ def test_quality_is_that_of_the_worst_key(evaluator, evaluation):
             return 0 if request.key == KEYS.keys(2)[1] else super().sample(request, candidates, probs)
 
     result = evaluator.evaluate(lambda: LocalRunner(Repeats()), KEYS, Secret.from_seed("other"))
-    assert [result.metrics[name].value for name in PROTOCOL.conditions] == [0] * 4
-    bleu, perplexity = (result.detail["quality"][name] for name in ("self_bleu_3", "perplexity"))
+    assert [result.measurements.results[name].value for name in PROTOCOL.conditions] == [0] * 4
+    bleu, perplexity = (result.measurements.detail()["quality"][name] for name in ("self_bleu_3", "perplexity"))
     assert bleu["by_key"][0] < 50 < bleu["by_key"][1] and perplexity["by_key"][1] < perplexity["unwatermarked"]
-    assert result.metrics["self_bleu_3"].value == pytest.approx(100 * bleu["by_key"][1] / bleu["unwatermarked"] - 100)
+    assert result.measurements.results["self_bleu_3"].value == pytest.approx(
+        100 * bleu["by_key"][1] / bleu["unwatermarked"] - 100
+    )
     assert {trace.key for trace in result.true_traces} == {trace.key for trace in evaluation.true_traces}
     assert not {trace.key for trace in result.control_traces} & {trace.key for trace in evaluation.control_traces}
 
 
 def test_a_sample_shows_each_tokens_evidence(evaluator, generated, evaluation):
-    (sample,) = evaluation.to_json()["samples"]
+    (sample,) = evaluation.measurements.detail()["samples"]
     assert (sample["prompt"], tuple(sample["conditions"])) == (PUBLIC_PROMPT, PROTOCOL.conditions)
     clean, deleted = ("".join(sample["conditions"][name]["tokens"]) for name in ("clean", "deletion"))
     assert [clean] == evaluator.engine.decode([generated.samples[0].tokens["clean"]])
@@ -126,9 +129,9 @@ def test_an_attack_and_a_metric_are_one_file_each(tmp_path):
         return Evaluator(PROTOCOL.model_copy(update=sizes | files), PROMPTS, MATERIALS, tmp_path, quiet)
 
     result = (first := build()).evaluate(lambda: LocalRunner(Unwatermarked()), KEYS, NOISE)
-    assert list(result.metrics) == ["clean", "halve", "perplexity", "self_bleu_2", "self_bleu_3", "size"]
-    assert 4 < result.detail["quality"]["size"]["unwatermarked"] < 40
-    assert result.detail["attacks"]["halve"]["length_change"] < -20
+    assert list(result.measurements.results) == ["clean", "halve", "perplexity", "self_bleu_2", "self_bleu_3", "size"]
+    assert 4 < result.measurements.detail()["quality"]["size"]["unwatermarked"] < 40
+    assert result.measurements.detail()["attacks"]["halve"]["length_change"] < -20
     metric.write_text("def measure(text):\n    return 1")
     assert build().identity != first.identity
 
@@ -173,7 +176,9 @@ def test_another_detector_reuses_the_replies_and_gets_signals(evaluator, generat
             return np.zeros(len(keys))
 
     for _ in ("computed", "cached"):
-        detail = evaluator.detect(lambda: LocalRunner(Reader()), generated, NOISE).detail["detection"]["deletion"]
+        detail = evaluator.detect(lambda: LocalRunner(Reader()), generated, NOISE).measurements.detail()["detection"][
+            "deletion"
+        ]
         assert (detail["unwatermarked"]["value"], detail["median_neg_log10_p"]) == (100, 6)
 
 
@@ -181,9 +186,9 @@ def test_a_failed_attack_counts_as_a_miss(evaluator, generated, evaluation):
     survivors = {number: tokens for number, tokens in generated.tokens["clean"].items() if number >= 4}
     failing = replace(generated, tokens={**generated.tokens, "paraphrase": survivors})
     result = evaluator.detect(lambda: LocalRunner(schemes.load("aar")), failing, NOISE)
-    assert result.metrics["paraphrase"].value <= 100 * 2 / 6
-    clean = evaluation.detail["detection"]["clean"]["p_values"]
-    assert result.detail["detection"]["paraphrase"]["p_values"] == [[None] * 4 + clean[0][4:], clean[1]]
+    assert result.measurements.results["paraphrase"].value <= 100 * 2 / 6
+    clean = evaluation.measurements.detail()["detection"]["clean"]["p_values"]
+    assert result.measurements.detail()["detection"]["paraphrase"]["p_values"] == [[None] * 4 + clean[0][4:], clean[1]]
 
 
 def test_a_broken_attacker_is_our_fault(evaluator, cache):
@@ -199,7 +204,8 @@ def test_the_detail_holds_no_key_and_no_text(evaluation, generated):
             return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)]
         return [value]
 
-    detail = json.loads(json.dumps(evaluation.to_json(), allow_nan=False))
+    detail = json.loads(json.dumps(evaluation.measurements.detail(), allow_nan=False))
+    assert Measurements.from_detail(evaluation.measurements.results, detail).detail() == detail
     del detail["samples"]
     assert all(abs(leaf) < 1e6 for leaf in leaves(detail))
     assert str(KEYS.keys(1)[0]) not in repr([evaluation, generated, evaluation.scored, evaluation.true_traces])
@@ -208,8 +214,8 @@ def test_the_detail_holds_no_key_and_no_text(evaluation, generated):
 def test_cached_replies_need_no_torch(evaluator, cache):
     written = evaluator.unmarked()
     script = (
-        "import pickle, sys, evaluator\n"
-        "again = evaluator.Evaluator(*pickle.load(sys.stdin.buffer), progress=None, rewrite=len)\n"
+        "import pickle, sys, evaluator.pipeline\n"
+        "again = evaluator.pipeline.Evaluator(*pickle.load(sys.stdin.buffer), progress=None, rewrite=len)\n"
         "again.check(); pickle.dump(again.unmarked(), sys.stdout.buffer)\n"
         "assert not {'torch', 'transformers'} & set(sys.modules)"
     )
@@ -242,6 +248,7 @@ def test_identity_follows_the_settings_but_not_where_models_lie(tmp_path):
         ({"paraphraser": TRANSLATOR}, {}, "no chat template"),
         ({"attacks": ["missing.py"]}, {}, "Cannot read the plug-in"),
         ({"metrics": ["perplexity.py"]}, {}, "has that name"),
+        ({"metrics": ["quality.py"]}, {}, "has that name"),
         ({"metrics": ["My Metric.py"]}, {}, "lower-case letters"),
         ({"metrics": ["perplexity"]}, {}, "lists Python files"),
         ({}, {"gpus": [99]}, "no GPU 99"),

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from evaluator import ModelFolder, Protocol
 from evaluator.engines.base import Engine, Job, batches_by_length, batches_by_prompt
 from evaluator.engines.pool import EnginePool
 from evaluator.engines.transformers import TransformersEngine
+from evaluator.models import ModelFolder
+from evaluator.protocol import Protocol
 from harness.grading.distributed.pool import Pool, Session
 from schemes.arrays import Ints
 from schemes.contract import Text

@@ -1,0 +1,98 @@
+"""Declares each metric once. Tables, charts, exports and prompts show whatever is declared, and name no metric."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """What a metric's percent is a percent of."""
+
+    RATE = "rate"  # Of texts, so from 0 to 100.
+    DISTANCE = "distance"  # Of the unwatermarked model's value, so from 0 up.
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Something that is measured of a scheme."""
+
+    name: str  # In settings, JSON and CSV.
+    title: str
+    explanation: str  # A sentence or two, for a reader who has not met the metric.
+    kind: Kind
+    higher_is_better: bool
+    counts_towards: str | None = None  # The name of the summary that averages it with others.
+    abbreviation: str = ""  # For a narrow column.
+
+    @property
+    def direction(self) -> str:
+        return "higher is better" if self.higher_is_better else "lower is better"
+
+
+ROBUSTNESS = Metric(
+    "robustness",
+    "Robustness",
+    "The percent of marked replies that is still detected, as the mean over the attacks.",
+    Kind.RATE,
+    higher_is_better=True,
+)
+QUALITY = Metric(
+    "quality",
+    "Quality distance",
+    "How far perplexity and Self-BLEU are from the unwatermarked model's, in percent, as their mean.",
+    Kind.DISTANCE,
+    higher_is_better=False,
+    abbreviation="Quality",
+)
+# A summary is not measured: it is the mean of the metrics that count towards it.
+SUMMARIES = (ROBUSTNESS, QUALITY)
+
+
+def _rate(name: str, title: str, abbreviation: str, explanation: str, towards: str | None = ROBUSTNESS.name) -> Metric:
+    return Metric(name, title, explanation, Kind.RATE, True, towards, abbreviation)
+
+
+def _distance(name: str, title: str, explanation: str, towards: str | None = QUALITY.name) -> Metric:
+    return Metric(name, title, explanation, Kind.DISTANCE, False, towards)
+
+
+CLEAN = "clean"
+ATTACKS = {
+    metric.name: metric
+    for metric in (
+        _rate("deletion", "Deletion", "Del", "Detected after words are dropped at random."),
+        _rate("substitution", "Substitution", "Sub", "Detected after words are replaced by synonyms."),
+        _rate("back_translation", "Back-translation", "Back", "Detected after translation into French and back."),
+        _rate("paraphrase", "Paraphrase", "Para", "Detected after a model rewrites the reply."),
+    )
+}
+_ALIKE = "Distance from the model's Self-BLEU: how many runs of up to {} tokens recur among replies to one prompt."
+DISTANCES = {
+    metric.name: metric
+    for metric in (
+        _distance("perplexity", "Perplexity", "Distance from the model's perplexity: how fluent the replies are."),
+        _distance("self_bleu_2", "Self-BLEU-2", _ALIKE.format(2)),
+        _distance("self_bleu_3", "Self-BLEU-3", _ALIKE.format(3)),
+    )
+}
+
+
+def declare(attacks: dict[str, str], measures: dict[str, str]) -> dict[str, Metric]:
+    """The metrics of an evaluation by name, in the order that they are shown.
+
+    Both arguments map names to explanations. Those are for plug-ins, and may be empty. A plug-in attack counts towards
+    robustness like any other. A plug-in measure is only reported, so that quality keeps the paper's meaning.
+    """
+    towards = None if attacks else ROBUSTNESS.name
+    metrics = [_rate(CLEAN, "Clean", "", "Detected as the model wrote it, with no attack.", towards)]
+    for name, explanation in attacks.items():
+        explanation = explanation or f"Detected after the attack in {name}.py."
+        metrics.append(ATTACKS.get(name) or _rate(name, _title(name), "", explanation))
+    metrics += DISTANCES.values()
+    for name, explanation in measures.items():
+        explanation = explanation or f"Distance from the model's value of the measure in {name}.py."
+        metrics.append(_distance(name, _title(name), explanation, towards=None))
+    return {metric.name: metric for metric in metrics}
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()

@@ -1,0 +1,69 @@
+"""Compares schemes prompt by prompt. A prompt that is hard for one is hard for all, and a difference cancels that."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from evaluator.intervals import TAIL
+from evaluator.metrics import Kind
+from evaluator.results import Estimate, Result
+from schemes.arrays import Floats, Ints
+
+WIDEST_GAP = 100.0  # Between two rates, on one prompt.
+
+
+def paired_difference(first: Floats, second: Floats, imagined_gap: float = 0, comparisons: int = 1) -> Estimate:
+    """The mean of `first` less `second`, which hold one value for each of the same prompts, with Student's interval.
+
+    Rates often agree on every prompt, which would give an interval of no width. So for them the variance counts one
+    `imagined_gap`, usually `WIDEST_GAP`, much as Agresti and Min's does. The intervals of that many `comparisons`
+    all hold together 95% of the time, by Bonferroni's correction.
+    """
+    gaps = first - second
+    mean = float(gaps.mean())
+    margin = float(_squared_margin(((gaps - mean) ** 2).sum(), len(gaps), imagined_gap, comparisons) ** 0.5)
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def difference(first: Result, second: Result, comparisons: int = 1) -> Estimate:
+    """One scheme's result less another's, for the same metric on the same prompts."""
+    gap, table = first.value - second.value, Margins([first, second], comparisons)
+    below, above = table.of(np.array([0]))
+    return Estimate(gap, gap - float(below[0, 1]), gap + float(above[0, 1]))
+
+
+class Margins:
+    """The intervals of the differences between many schemes' results for one metric, a few rows at a time.
+
+    They are `paired_difference`'s. Over several sets of prompts the margins add in squares, which is Banerjee's bound.
+    Results that have no values by prompt cannot be paired, and differ only where their own intervals are apart.
+    """
+
+    def __init__(self, results: Sequence[Result], comparisons: int) -> None:
+        self._results, self._comparisons = results, comparisons
+        self._imagined_gap = WIDEST_GAP if results[0].metric.kind == Kind.RATE else 0
+        sizes = {tuple(map(len, result.by_prompt)) for result in results}
+        tables = zip(*(result.by_prompt for result in results), strict=True) if len(sizes) == 1 else ()
+        self._centred = [table - table.mean(axis=1, keepdims=True) for table in map(np.array, tables)]
+        self._squares = [(table**2).sum(axis=1) for table in self._centred]
+
+    def of(self, rows: Ints) -> tuple[Floats, Floats]:
+        """How far the interval of result `rows[i]` less result `j` reaches below and above it, each at [i, j]."""
+        if not self._centred:
+            below, above = np.array([(own.value - own.low, own.high - own.value) for own in self._results]).T
+            return below[rows, None] + above, above[rows, None] + below
+        squared: Any = 0
+        for table, squares in zip(self._centred, self._squares, strict=True):
+            # ‖a − b‖² = ‖a‖² + ‖b‖² − 2 a·b, so one product of matrices serves every pair.
+            between = np.maximum(squares[rows, None] + squares - 2 * table[rows] @ table.T, 0)
+            squared += _squared_margin(between, table.shape[1], self._imagined_gap, self._comparisons)
+        margins = np.sqrt(squared)
+        return margins, margins
+
+
+def _squared_margin(squares: Any, prompts: int, imagined_gap: float, comparisons: int) -> Any:
+    """`squares` sums the gaps' squared distances from their mean."""
+    quantile = stdtrit(prompts - 1, 1 - TAIL / comparisons)
+    return (squares + imagined_gap**2) * (quantile**2 / (prompts * (prompts - 1)))
