@@ -15,6 +15,8 @@ _WANTED_FILES = ["*.json", "*.jinja", "model*.safetensors"]
 
 @dataclass(frozen=True)
 class ModelFolder:
+    """The files of one model on this machine."""
+
     path: Path
 
     @property
@@ -25,7 +27,10 @@ class ModelFolder:
 
     @property
     def revision(self) -> str:
-        """Changes with the weights, tokenizer or settings. The hub's links are named after their content."""
+        """A digest that changes with the weights, tokenizer or settings.
+
+        No file is read, as the hub's links are named after their content.
+        """
         return digest(
             [
                 (file.name, file.stat().st_size, file.readlink().name if file.is_symlink() else file.stat().st_mtime_ns)
@@ -36,6 +41,7 @@ class ModelFolder:
 
     @property
     def is_encoder_decoder(self) -> bool:
+        """Whether it is a model like T5, which can attack a text but cannot write the replies."""
         return bool(self.settings("config").get("is_encoder_decoder"))
 
     def settings(self, name: str) -> dict[str, Any]:
@@ -58,7 +64,7 @@ class ModelFolder:
 
 
 def locate(model: str) -> ModelFolder:
-    """A folder as it is, or a hub model's snapshot. The network is used only when no whole snapshot is at hand."""
+    """Find the files of a model, given as a folder or a hub name. Download them only if some are missing."""
     path = Path(model).expanduser()
     folder = ModelFolder(path.resolve()) if model and path.is_dir() else _snapshot(model)
     if missing := folder.missing_files():

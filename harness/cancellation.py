@@ -34,6 +34,8 @@ class CapReached(Interrupted):
 
 
 class Cancellation:
+    """Lets one thread tell others to end their work. They raise its reason at their next `check`."""
+
     def __init__(self) -> None:
         self.reason: Exception | None = None
         self._fired = threading.Event()
@@ -41,7 +43,7 @@ class Cancellation:
         self._callbacks: list[Callable[[], object]] = []
 
     def fire(self, reason: Exception) -> None:
-        """Only the first reason counts."""
+        """Cancel the work for this `reason`. Only the first reason counts."""
         with self._lock:
             if self.reason:
                 return
@@ -58,6 +60,7 @@ class Cancellation:
             raise copy(self.reason)
 
     def sleep(self, seconds: float) -> None:
+        """Wait for `seconds`, but raise the reason as soon as there is one."""
         self._fired.wait(seconds)
         self.check()
 

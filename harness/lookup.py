@@ -13,7 +13,7 @@ DEFAULT_DB = "results.db"
 
 
 def open_store(db: str | None) -> "Store":
-    """Never creates a database."""
+    """Open the database that `--db` names, or the default one. It is never created."""
     from harness.store import Store
 
     return Store(db or DEFAULT_DB)
@@ -27,14 +27,14 @@ def endpoint(db: str | None = None) -> "Client | None":
 
 
 def submission_id(scheme: str) -> int | None:
-    """If that is all that `scheme` is. A file of that name comes first, unless the id is written as #7."""
+    """Read `scheme` as a submission's id, or give None. A file named 7 comes first, unless it is written as #7."""
     id = scheme.removeprefix("#")
     is_number = id.isascii() and id.isdecimal() and len(id) < 20
     return int(id) if is_number and (id != scheme or not os.path.exists(id)) else None  # noqa: PTH110
 
 
 def read_scheme(scheme: str, db: str | None = None) -> "SchemeSpec":
-    """A preset, a file, a folder or a submission's id, with any overrides."""
+    """Read the scheme that a user names: a preset, a file, a folder or a submission's id, with any overrides."""
     from schemes.spec import preset_names, read_spec
 
     name, colon, overrides = scheme.partition(":")

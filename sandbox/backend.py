@@ -27,6 +27,8 @@ _ENV = {
 
 
 class Backend(ABC):
+    """One way to confine a process, such as Docker. It starts agents' sandboxes and schemes' workers."""
+
     name: ClassVar[str]
 
     def __init__(self) -> None:
@@ -36,7 +38,7 @@ class Backend(ABC):
     @staticmethod
     @abstractmethod
     def why_unavailable() -> str | None:
-        """The cause and the fix, or None if it works on this machine."""
+        """Say why this back end cannot work on this machine, and how to fix that. None if it works."""
 
     def prepare(self, progress: Progress = silent, agents: bool = False) -> None:
         """Do the slow work now, not at the first start: for workers, and with `agents` for agents' sandboxes too."""

@@ -7,7 +7,7 @@ BACKENDS = ("docker", "bubblewrap")  # In order of preference.
 
 
 def choose_backend(name: str = "auto") -> Backend | None:
-    """Return None only for `auto` on a machine with neither."""
+    """Return the back end of that name. `auto` takes the first that works, and gives None if neither does."""
     if name == "auto":
         return next((_backend_type(each)() for each in BACKENDS if why_unavailable(each) is None), None)
     if problem := why_unavailable(name):
@@ -16,7 +16,7 @@ def choose_backend(name: str = "auto") -> Backend | None:
 
 
 def why_unavailable(name: str) -> str | None:
-    """The cause and the fix, or None if this back end works here."""
+    """Say why the back end `name` cannot work on this machine, and how to fix that. None if it works."""
     return _backend_type(name).why_unavailable()
 
 

@@ -29,6 +29,8 @@ _STDOUT = 1
 
 
 class Docker(Backend):
+    """Confines each process in a container of a local Docker engine."""
+
     name = "docker"
 
     def __init__(self) -> None:

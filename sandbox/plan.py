@@ -20,7 +20,10 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class Mount:
-    """A file or folder of the host. Under a root host the sandbox is another user, who must be able to read it."""
+    """Shows a file or folder of the host inside a sandbox.
+
+    Under a root host the sandbox is another user, who must be able to read it.
+    """
 
     source: Path
     target: str | PurePosixPath | None = None  # By default, the same path as on the host.
@@ -33,6 +36,8 @@ class Mount:
 
 @dataclass(frozen=True)
 class Limits:
+    """What an agent's sandbox may use."""
+
     memory_bytes: int = 16 << 30
     processes: int = 2048  # Threads count too.
     scratch_bytes: int = 4 << 30  # The size of /tmp.
@@ -43,6 +48,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class WorkerLimits:
+    """What one worker, the process that runs a scheme's code, may use."""
+
     call_seconds: float = 120.0  # For each call; loading the scheme is one.
     total_seconds: float = 3600.0  # For the sum of one worker's calls.
     memory_bytes: int = 4 << 30  # Address space, of which the libraries take about 0.4 GiB.

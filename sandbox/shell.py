@@ -23,13 +23,18 @@ class SandboxDied(Fault):
 
 @dataclass(frozen=True)
 class CommandResult:
+    """How a command in a sandbox ended, and what it printed."""
+
     exit_status: int  # 128 + n after signal n, as in a shell.
     output: str  # Standard output and error together: head and tail, as valid Unicode without NUL.
     timed_out: bool
 
 
 class Sandbox:
-    """Runs one command at a time. Files and background jobs last between commands; `cd` and variables do not."""
+    """An agent's confined shell, which runs one command at a time.
+
+    Files and background jobs last between commands; `cd` and variables do not.
+    """
 
     def __init__(self, process: Process) -> None:
         process.await_ready("The agent's sandbox")

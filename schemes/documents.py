@@ -17,7 +17,7 @@ _PASTED_SPACE = re.compile(rb"^[ -]*([\w.-]+:)?\xc2\xa0", re.MULTILINE)  # YAML 
 
 
 class Settings(BaseModel):
-    """Settings that are frozen once read. An unknown key is an error that suggests the nearest one."""
+    """The base of every block of settings. They are frozen, and an unknown key's error suggests the nearest one."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 

@@ -15,7 +15,10 @@ def resolve_path(entry: str, folder: Path) -> str:
 
 
 def cache_folder() -> Path:
-    """The owner-only cache. It holds private replies too, so it is never mounted whole in a sandbox."""
+    """Return the cache's folder, creating it for its owner alone.
+
+    It holds private replies too, so it is never mounted whole in a sandbox.
+    """
     folder = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("automark"))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder

@@ -37,7 +37,10 @@ def read_tokenizer(name: str) -> Any:
 
 @cache
 def read_vocabulary(name: str) -> list[str]:
-    """What each token id adds to a text. It is decoded after a letter, as some tokenizers drop a text's first space."""
+    """List the text that each token id adds, for a model on the hub or in a folder.
+
+    Each is decoded after a letter, as some tokenizers drop a text's first space.
+    """
     tokenizer = read_tokenizer(name)
     letter = tokenizer.encode("a", add_special_tokens=False).ids
     pairs = [letter, *([*letter, token] for token in range(tokenizer.get_vocab_size()))]

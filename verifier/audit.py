@@ -15,6 +15,8 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Audit:
+    """One key's false-positive rate at one α, with its 95% interval from `low` to `high`."""
+
     alpha: float
     texts: int
     flagged: int
@@ -27,7 +29,7 @@ class Audit:
 
 
 def audit(p_values: Floats, alphas: Sequence[float]) -> list[Audit]:
-    """`p_values` are those of distinct unwatermarked texts under the one key."""
+    """Measure one key's false positives at each α, from its `p_values` on distinct unwatermarked texts."""
     ordered, texts = np.sort(p_values), len(p_values)
 
     def at(alpha: float) -> Audit:

@@ -9,7 +9,10 @@ from verifier.stand_in import StandIn
 
 @dataclass(frozen=True, eq=False)
 class Materials:
-    """If the scheme needs the model, every text carries its signals."""
+    """The texts and the stand-in model that a scheme is tested on.
+
+    If the scheme needs the model, every text carries its signals.
+    """
 
     corpus: Sequence[Text]  # Distinct human passages, domain after domain.
     domains: Mapping[str, int]  # How many passages each domain has, in that order.

@@ -11,7 +11,7 @@ _TEMPLATES = 10
 
 
 def odd_texts(passages: Sequence[Ints], length: int, rng: np.random.Generator) -> dict[str, list[Ints]]:
-    """Token ids by kind, made from pieces of the passages."""
+    """Make texts that are hard for a detector, such as loops, from pieces of the passages. Return ids by kind."""
     stream = np.concatenate(list(passages))
 
     def piece(size: int) -> Ints:

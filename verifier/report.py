@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Check:
-    """No field holds a key, a text or anything else that a scheme chose to say."""
+    """The outcome of one test. No field holds a key, a text or anything else that a scheme chose to say."""
 
     name: str
     passed: bool
@@ -17,7 +17,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Report:
-    """A pass means that no violation was found."""
+    """The outcome of a whole verification. A pass means that no violation was found."""
 
     checks: list[Check]
     recommended_multiplier: float | None = None

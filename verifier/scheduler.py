@@ -17,6 +17,8 @@ Role = Literal["generation", "detection", "fresh"]
 
 
 class Scheduler(Protocol):
+    """Runs the shards of a check, on this machine or on many."""
+
     def map(
         self, task: Callable[[Runner, Materials, Shard], Result], shards: Iterable[Shard], role: Role
     ) -> Iterator[Result]:
@@ -31,6 +33,7 @@ class RunnerPool:
         self._runners: dict[tuple[int, Role], Runner] = {}
 
     def run(self, shard: Shard, task: Callable[[Runner, Materials, Shard], Result], role: Role) -> Result:
+        """Run `task` on one shard, with this thread's runner for the `role`."""
         if role == "fresh":
             with self._open_runner() as runner:
                 return task(runner, self._materials, shard)
@@ -48,7 +51,7 @@ class RunnerPool:
 
 
 class LocalScheduler(RunnerPool):
-    """A pool of runners with threads. The work is in the runners' processes, and in kernels."""
+    """Runs shards on this machine, `size` at a time. Threads suffice, as the work is in workers and kernels."""
 
     def __init__(self, open_runner: OpenRunner, materials: Materials, size: int) -> None:
         super().__init__(open_runner, materials)
@@ -67,7 +70,7 @@ class LocalScheduler(RunnerPool):
 def in_order(
     threads: Executor, run: Callable[[Shard], Result], shards: Iterable[Shard], ahead: int
 ) -> Iterator[Result]:
-    """Like `Executor.map`, which would hold every shard at once."""
+    """Yield `run(shard)` for each shard, in order. Unlike `Executor.map`, it holds only `ahead` more at once."""
     pending: deque[Future[Result]] = deque()
     for shard in shards:
         pending.append(threads.submit(run, shard))

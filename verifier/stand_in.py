@@ -11,15 +11,18 @@ from schemes.runner import Runner
 from schemes.sampling import Offer, normalised
 
 # A valid sampler is exact under any model, so replies use three, and no one quirk gives the test away.
-CHAIN = 0  # A distribution that the real model gave after the last token.
-IN_ORDER = 1  # The distributions of a real reply, in their order. None comes twice.
-NARROW = 2  # A few sharpened distributions, so that long contexts repeat and reused scores show.
+#   0: a distribution that the real model gave after the last token.
+#   1: the distributions of a real reply, in their order. None comes twice.
+#   2: a few sharpened distributions, so that long contexts repeat and reused scores show.
+NARROW = 2
 _STYLE_SHARES = (0.6, 0.25, 0.15)
 _NARROW_ROWS = 3
 _END_OFFERED, _END_MASS = 0.1, 0.06
 
 
 class StandIn:
+    """Takes the model's place in tests of distortion, by replaying distributions that the real one gave."""
+
     def __init__(
         self, traces: Sequence[Trace], end_tokens: Sequence[int] | Ints, min_tokens: int, max_tokens: int
     ) -> None:

@@ -26,7 +26,7 @@ class Traits:
 
 
 class Verification:
-    """One scheme against one set of materials. Any method may raise `SchemeFailure`."""
+    """Tests whether one scheme is valid. Any method may raise `SchemeFailure`."""
 
     def __init__(
         self,
@@ -44,6 +44,7 @@ class Verification:
         self.witnesses: list[purity.Shard] = []  # Answers that the scheme must still give after its evaluation.
 
     def report(self) -> Report:
+        """Run every check, unless the scheme is too slow for them."""
         speed = self.check_speed()
         if not speed.passed:
             return Report([speed])
@@ -53,12 +54,14 @@ class Verification:
         return Report(checks, multiplier)
 
     def check_speed(self) -> Check:
+        """Time a short trial, and reject a scheme whose verification would take too long."""
         secret = self._secret.child("trial")
         (token,) = self._scheduler.map(trial.time_sampling, [secret], "generation")
         ((text, key),) = self._scheduler.map(trial.time_detection, [secret], "detection")
         return trial.judge(trial.Pace(token, text, key), self._sizes, len(self._materials.corpus))
 
     def check_one_step(self) -> Check:
+        """Test that a single token, averaged over keys, has the model's distribution."""
         shards = one_step.plan(self._sizes, self._secret.child("one step"))
         results = self._scheduler.map(one_step.run, shards, "generation")
         return one_step.judge(
@@ -66,6 +69,7 @@ class Verification:
         )
 
     def check_whole_reply(self) -> Check:
+        """Test that a whole reply, averaged over keys, has the model's distribution."""
         first, second = (
             whole_reply.plan(self._sizes, self._materials, self._secret.child("whole reply", half)) for half in (0, 1)
         )
@@ -74,7 +78,7 @@ class Verification:
         return whole_reply.judge(learned + tested)
 
     def check_soundness(self) -> tuple[Check, Check, float | None]:
-        """Over the key, given a key, and the recommended multiplier."""
+        """Test the p-values: over the key, and given a key. Return both checks and the recommended multiplier."""
         counts, worst_text, texts = self._count_false_positives()
         own_replies = [as_text(trace, self._traits.needs_model) for trace in self._traces]
         shards = over_key.plan(self._sizes, self._materials, own_replies, self._secret.child("over key"))
@@ -91,7 +95,7 @@ class Verification:
         return bad_keys.recommended_multiplier(self._count_false_positives()[0], self._sizes)
 
     def check_purity(self) -> Check:
-        """Comes last: it recomputes a sample of what the other checks saw."""
+        """Test that answers depend only on their inputs. It recomputes some of the other checks', so it comes last."""
         secret = self._secret.child("purity")
         self._progress("Purity", 0, 1)
         shard = secret.child("bait"), self._sizes.reply_tokens

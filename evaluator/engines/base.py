@@ -33,6 +33,8 @@ class Job:
 
 
 class Engine(ABC):
+    """Runs one language model: it writes replies under a watermark, and gives the model's view of a text."""
+
     def __init__(self, folder: ModelFolder, precision: str, progress: Progress) -> None:
         self.folder, self.precision, self.progress = folder, precision, progress
 
@@ -40,17 +42,17 @@ class Engine(ABC):
     def generate(
         self, runner: Runner, jobs: Sequence[Job], sampling: Sampling, task: str
     ) -> Iterator[tuple[int, Trace]]:
-        """Yield each job's index and trace, in any order.
+        """Write a reply to each job, with `runner` picking the tokens. Yield each job's index and trace, in any order.
 
         Which jobs share a batch may depend only on their prompts and their order, never on their keys.
         """
 
     @abstractmethod
     def read(self, texts: Sequence[Ints], task: str) -> list[Text]:
-        """Each text with the model's signals, computed without a prompt."""
+        """Score each text with the model, without a prompt: its tokens' log-probabilities, entropies and rivals."""
 
     def complete(self, jobs: Sequence[Job], sampling: Sampling, task: str) -> list[Ints]:
-        """The tokens of an unwatermarked reply to each job."""
+        """Write an unwatermarked reply to each job, and return their tokens in order."""
         replies = {index: trace.tokens for index, trace in self.generate(unwatermarked(), jobs, sampling, task)}
         return [replies[index] for index in range(len(jobs))]
 
@@ -65,31 +67,39 @@ class Engine(ABC):
 
     @cached_property
     def vocabulary(self) -> list[str]:
+        """The text of each token id."""
         return read_vocabulary(str(self.folder.path))
 
     @property
     def end_tokens(self) -> Ints:
+        """The token ids that end a reply."""
         return self.tokenizer.end_tokens
 
     def encode(self, texts: Sequence[str]) -> list[Ints]:
+        """Turn texts into token ids, adding no special tokens."""
         return self.tokenizer.encode(texts)
 
     def decode(self, texts: Sequence[Ints]) -> list[str]:
+        """Turn token ids into texts, leaving out special tokens."""
         return self.tokenizer.decode(texts)
 
 
 def unwatermarked() -> Runner:
+    """A runner that samples from the model's own distribution."""
     return LocalRunner(Unwatermarked())
 
 
 def batches_by_prompt(jobs: Sequence[Job], batch_size: int) -> list[Ints]:
-    """Even batches of like prompts, which need little padding and share their prefill. Rows keep the jobs' order."""
+    """Cut jobs into batches of even size, as indices in the jobs' order.
+
+    Like prompts go together, since they need little padding and share their prefill.
+    """
     order = sorted(range(len(jobs)), key=lambda index: (len(jobs[index].prompt), jobs[index].prompt.tobytes()))
     return [np.sort(batch) for batch in np.array_split(order, -(-len(jobs) // batch_size))] if jobs else []
 
 
 def batches_by_length(texts: Sequence[Ints]) -> list[list[int]]:
-    """Batches to read, the longest texts first."""
+    """Cut texts into batches that fit in memory when scored, as indices, the longest texts first."""
     waiting, batches, start = sorted(range(len(texts)), key=lambda index: -len(texts[index])), [], 0
     while start < len(texts):
         rows = max(1, _TOKENS_READ_AT_ONCE // (1 + len(texts[waiting[start]])))

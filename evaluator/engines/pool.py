@@ -13,7 +13,10 @@ from schemes.progress import Progress
 
 
 class EnginePool:
-    """The generator runs on the first GPU and the attackers on the last, or all on the CPU."""
+    """Gives the engine for each model that a protocol names.
+
+    The generator runs on the first GPU and the attackers on the last, or all on the CPU.
+    """
 
     def __init__(self, protocol: Protocol, gpus: Sequence[int], progress: Progress) -> None:
         self._protocol, self._gpus, self._progress = protocol, list(gpus), progress
@@ -22,6 +25,7 @@ class EnginePool:
 
     @cached_property
     def generator(self) -> Engine:
+        """The engine that writes the replies."""
         folder = self._folder(self._protocol.model)
         if folder.is_encoder_decoder:
             raise BadInput(f"The model {self._protocol.model} is an encoder-decoder. Choose a causal language model.")
@@ -32,6 +36,7 @@ class EnginePool:
         return self._build(TransformersEngine, folder, 0)
 
     def attacker(self, name: str) -> Engine:
+        """The engine of the model `name`, which is the generator itself if they are the same model."""
         folder = self._folder(name)
         if folder == self.generator.folder:
             return self.generator
@@ -40,7 +45,7 @@ class EnginePool:
         return self._attackers[folder]
 
     def check(self) -> None:
-        """Without GPUs or vLLM, this leaves torch unloaded."""
+        """Fail now if a GPU or vLLM is missing. If neither is needed, this leaves torch unloaded."""
         if self._protocol.engine == "vllm":
             from evaluator.engines.vllm import require_vllm
 

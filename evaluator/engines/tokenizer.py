@@ -18,6 +18,8 @@ _PLACEHOLDER = "AUTOMARKMESSAGE"
 
 
 class Tokenizer:
+    """Turns texts and chat messages into one model's token ids, and back."""
+
     def __init__(self, folder: ModelFolder) -> None:
         self._folder = folder
         self._backend = read_tokenizer(str(folder.path))

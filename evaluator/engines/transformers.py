@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class TransformersEngine(Engine):
+    """Runs a model with the transformers library, on the CPU or on one GPU."""
+
     sharded = False  # Whether the layers are shared out over all the GPUs that this process sees.
 
     def __init__(

@@ -17,6 +17,8 @@ SHARED = ("submissions", "usd", "tokens", "hours")  # A campaign or a line-up ha
 
 @dataclass(frozen=True)
 class Cost:
+    """What some calls to a model cost."""
+
     usd: float = 0.0
     tokens: int = 0
 
@@ -26,6 +28,7 @@ class Cost:
 
     @property
     def nano_usd(self) -> int:
+        """The dollars in billionths, as the database counts them."""
         return math.ceil(round(self.usd * NANO, 3))  # Up, once the noise of binary fractions is gone.
 
 
@@ -95,12 +98,12 @@ class Caps:
         }
 
     def rule(self, lineup_id: int, name: str) -> float | None:
-        """The line-up's own value, else the campaign's, else the default."""
+        """Look up a cap on agents, such as `agent_usd`: the line-up's own, else the campaign's, else the default."""
         fallback = self._values.get((None, name), BudgetSettings.model_fields[name].default)
         return self._values.get((lineup_id, name), fallback)
 
     def meters(self, lineup_id: int | None = None, agent_id: int | None = None) -> Iterator[Meter]:
-        """From the narrowest to the campaign's."""
+        """Yield the caps of the agent, its line-up and the campaign, in that order, as far as they are named."""
         if agent_id:
             agent = self._session.get_one(Agent, agent_id)
             limits = {name: self.rule(agent.lineup_id, f"agent_{name}") for name in SHARED if name != "submissions"}
@@ -113,6 +116,7 @@ class Caps:
         yield Meter("campaign", campaign, self._limits(None), Submission.campaign_id == campaign.id)
 
     def left(self, lineup_id: int | None = None, agent_id: int | None = None) -> Left:
+        """What may still be spent before any of those caps is reached."""
         each = [vars(meter.left(self._session)).values() for meter in self.meters(lineup_id, agent_id)]
         return Left(*map(min, zip(*each, strict=True)))
 
@@ -123,6 +127,7 @@ class Caps:
 def set_caps(
     session: Session, campaign_id: int, lineup_id: int | None, caps: Mapping[str, float | None], source: str
 ) -> None:
+    """Record new caps for a line-up, or for the campaign if `lineup_id` is None. `source` says who set them."""
     session.add_all(
         CapChange(campaign_id=campaign_id, lineup_id=lineup_id, name=name, value=value, source=source)
         for name, value in caps.items()

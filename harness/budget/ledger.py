@@ -62,8 +62,9 @@ class Account:
     pauses: dict[int, str] = field(default_factory=dict)  # Why each waiting thread is paused.
 
     def reserve(self, worst: Cost, model: str, purpose: Literal["agent", "attacker"] = "agent") -> Reservation:
-        """Call before each attempt, retries too. A line-up's or the campaign's dollar cap makes it wait.
+        """Set aside the most that one call can cost. Do so before each attempt, retries too.
 
+        At a line-up's or the campaign's dollar cap, it waits for a higher one.
         Raises `Interrupted`: `CapReached` for any other cap, or the cancellation's reason.
         """
 
@@ -90,6 +91,7 @@ class Account:
         return Reservation(self.store, self.when_affordable(charge))
 
     def left(self) -> Left:
+        """What this account may still spend."""
         with self.store.read() as session:
             return Caps(session, self.campaign_id).left(self.lineup_id, self.agent_id)
 
@@ -114,7 +116,10 @@ class Account:
             self.pauses.pop(thread, None)
 
     def require_room(self, session: Session, cost: Cost, for_grading: bool = False) -> None:
-        """For use inside `when_affordable`. What is held for a grading does not count against the agent's own caps."""
+        """Check, inside `when_affordable`, that `cost` fits under the caps.
+
+        What is held for a grading does not count against the agent's own caps.
+        """
         drawn = 0, 0  # The part of the cost that was set aside when the submission was accepted.
         if self.submission_id:
             graded = session.get_one(Submission, self.submission_id)

@@ -14,6 +14,7 @@ Report = dict[str, Any]
 
 
 def campaign_report(session: Session, campaign: Campaign) -> Report:
+    """Report a campaign's spending against its caps, in all and for each line-up."""
     caps = Caps(session, campaign.id)
     (whole,) = caps.meters()
     lineups = {lineup: list(caps.meters(lineup.id)) for lineup in campaign.lineups}
@@ -47,7 +48,7 @@ def campaign_report(session: Session, campaign: Campaign) -> Report:
 
 
 def agent_report(session: Session, campaign_id: int, lineup_id: int, agent_id: int) -> Report:
-    """The agent's own caps and its line-up's, and nothing about any other line-up."""
+    """Report an agent's spending against its own caps and its line-up's, with nothing about other line-ups."""
     agent, lineup, campaign = Caps(session, campaign_id).meters(lineup_id, agent_id)
     return _usage(session, agent, lineup, campaign) | {"lineup": _usage(session, lineup, campaign)}
 

@@ -13,7 +13,7 @@ from harness.store.states import State
 
 
 class StandaloneLedger:
-    """A ledger of its own for one evaluation, kept as a campaign with no line-ups. At its cap, a call is refused."""
+    """Records one evaluation's paid calls, as a campaign with no line-ups. At its cap, a call is refused."""
 
     def __init__(self, store: Store, usd: float | None, settings: dict[str, Any]) -> None:
         with store.write() as session:
@@ -27,10 +27,12 @@ class StandaloneLedger:
 
     @property
     def usd(self) -> float:
+        """The dollars spent so far."""
         with self.account.store.read() as session:
             return session.get_one(Campaign, self.account.campaign_id).nano_usd / NANO
 
     def close(self) -> None:
+        """Mark the evaluation as finished."""
         with self.account.store.write() as session:
             row = session.get_one(Campaign, self.account.campaign_id)
             row.state, row.ended_at = State.FINISHED, now()

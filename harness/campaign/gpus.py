@@ -14,13 +14,15 @@ POLL_SECONDS = 0.1
 
 
 class GpuPool:
+    """Some GPUs, each of which only one holder may use at a time."""
+
     def __init__(self, gpus: Sequence[int]) -> None:
         self._gpus = sorted(set(gpus))
         self._turn = threading.Lock()  # Held while waiting, so whoever has just given a GPU back queues behind.
 
     @contextmanager
     def lease(self, count: int, cancellation: Cancellation) -> Iterator[list[int]]:
-        """Wait until `count` are free."""
+        """Hold `count` GPUs inside the block, waiting until that many are free."""
         with ExitStack() as leases:
             with self._turn:
                 while (gpus := self._take(count, leases)) is None:
@@ -29,7 +31,7 @@ class GpuPool:
 
     @contextmanager
     def lease_all(self) -> Iterator[None]:
-        """Never waits: two campaigns that each waited for the other's grader would do so for ever."""
+        """Hold every GPU inside the block, or fail at once: two campaigns could wait for each other for ever."""
         with ExitStack() as leases:
             if self._take(len(self._gpus), leases) is None:
                 raise Fault(f"Another campaign holds one of the GPUs {self._gpus}. Stop it, or change `grader.gpus`.")

@@ -31,6 +31,8 @@ PlanFor = Callable[[Config, Path | None], Plan]
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a run of a campaign ended."""
+
     campaign_id: int
     state: State
     reason: Exception  # For a failure, the error to report.
@@ -48,7 +50,7 @@ class Checked:
 
 
 def check(plan: Plan, db: str | Path, operator: Operator, folder: Path = Path()) -> Checked:
-    """`folder` is where the configuration's relative paths start."""
+    """Check all that a new campaign needs, without writing or spending. Relative paths start from `folder`."""
     lineups = plan.config.named_lineups()
     baselines = read_baselines(plan, folder)
     briefs = {name: read_brief(lineup, folder) for name, lineup in lineups.items()}
@@ -63,7 +65,7 @@ def check(plan: Plan, db: str | Path, operator: Operator, folder: Path = Path())
 
 
 def start(plan: Plan, db: str | Path, operator: Operator, file: Path | None = None) -> Outcome:
-    """`file` is the configuration's."""
+    """Start a new campaign, and run it until it ends or is stopped. `file` is the campaign file, if any."""
     checked = check(plan, db, operator, file.parent if file else Path())
     run = checked.run
     with Store(db, create=True) as run.store, GpuPool(plan.profile.gpus).lease_all():
@@ -80,6 +82,7 @@ def start(plan: Plan, db: str | Path, operator: Operator, file: Path | None = No
 
 
 def resume(store: Store, campaign_id: int | None, plan_for: PlanFor, operator: Operator) -> Outcome:
+    """Go on with a campaign, by default the latest, from where the database says that it stopped."""
     with store.read() as session:
         campaign = find_campaign(session, campaign_id)
     if campaign.kind != "campaign":

@@ -23,7 +23,7 @@ Limits = dict[str, float | None]
 
 @dataclass
 class Plan:
-    """What both starting and resuming need."""
+    """A campaign's settings, with the profile, sandbox and agents that they name."""
 
     config: Config
     profile: Profile
@@ -36,6 +36,7 @@ class Plan:
 
 
 def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming: bool = False) -> Plan:
+    """Load what `config` names, and refuse settings that are unsafe or that could spend without a cap."""
     profile = load_profile(config.profile, config.grader)
     if shared := sorted(set(profile.gpus) & set(config.sandbox.gpus)):
         raise BadInput(
@@ -67,11 +68,12 @@ def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming
 
 
 def dollar_cap(config: Config, lineup: LineupSettings) -> float | None:
+    """The tighter of a line-up's dollar cap and the campaign's, if there is either."""
     return min((cap for cap in (lineup.budget.usd, config.budget.usd) if cap is not None), default=None)
 
 
 def first_caps(plan: Plan) -> dict[str | None, Limits]:
-    """By line-up, with the campaign's under None. A line-up's unset rules follow the campaign's."""
+    """The caps that a new campaign starts with: by line-up, and the campaign's own under None."""
     lineups = plan.config.named_lineups()
     campaign = plan.config.budget.model_dump(exclude_none=True)
     own = {name: lineup.budget.model_dump(exclude_unset=True, exclude_none=True) for name, lineup in lineups.items()}

@@ -27,6 +27,8 @@ Receipt = dict[str, Any]  # {"outcome": "queued" | "duplicate", "id"} or {"outco
 
 
 class AgentRoutes:
+    """Answers one agent's `submit`, `history`, `show` and `budget`, showing only what its line-up may see."""
+
     def __init__(self, run: Run, account: Account, mirror: Mirror) -> None:
         assert account.lineup_id and account.agent_id
         self._run = run

@@ -111,7 +111,7 @@ class Config(Settings):
         return self
 
     def named_lineups(self) -> dict[str, LineupSettings]:
-        """A lone `agent` is a line-up named after its model."""
+        """The campaign's line-ups by name. A lone `agent` is a line-up named after its model."""
         agent = self.agent or AgentSettings()
         return self.lineups or {agent.model or agent.api: LineupSettings(agent=agent)}
 

@@ -23,6 +23,8 @@ MOST_OVERRIDE_BYTES = 10_000
 
 @dataclass(frozen=True)
 class Upload:
+    """A submission as an agent sends it: a scheme, notes on it, and an argument that it is valid."""
+
     spec: SchemeSpec  # Without the notes, so that new notes do not make a new scheme.
     notes: str
     validity: str
@@ -58,6 +60,7 @@ def _prose(given: str | None, folder: Path, default: str) -> str:
 
 
 def pack(upload: Upload) -> bytes:
+    """Turn an upload into the bytes that are sent."""
     spec = upload.spec
     _check_prose(upload.notes, upload.validity)
     sizes = {path: len(content) for path, content in spec.files.items()}
@@ -66,6 +69,7 @@ def pack(upload: Upload) -> bytes:
 
 
 def unpack(archive: bytes) -> Upload:
+    """Read an upload from an agent's bytes, refusing anything malformed or too large."""
     stream = io.BytesIO(archive)
     try:
         data = json.loads(stream.readline(MOST_HEADER_BYTES))

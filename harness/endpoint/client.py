@@ -19,18 +19,23 @@ ENDPOINT_VARIABLE = "AUTOMARK_ENDPOINT"  # The socket's path; set only inside an
 
 
 class Client:
+    """Asks the campaign, from inside an agent's sandbox."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     @classmethod
     def from_environment(cls) -> Self | None:
+        """The client for this sandbox's campaign, or None outside a sandbox."""
         path = os.environ.get(ENDPOINT_VARIABLE)
         return cls(Path(path)) if path else None
 
     def ask(self, route: str, body: bytes | None = None) -> Any:
+        """Get a route, or post `body` to it, and return the answer's JSON."""
         return json.loads(self._fetch(route, body))
 
     def scheme(self, submission_id: int) -> "SchemeSpec":
+        """Fetch an earlier submission's scheme."""
         from harness.endpoint.archive import unpack
 
         return unpack(self._fetch(f"/schemes/{submission_id}")).spec

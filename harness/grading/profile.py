@@ -77,7 +77,10 @@ class Profile(Settings):
 
     @property
     def gradings_at_once(self) -> int:
-        """One evaluation fills every engine, but leaves them idle while it is verified or waits for an attacker."""
+        """How many submissions are graded at the same time.
+
+        One evaluation fills every engine, but leaves them idle while it is verified or waits for an attacker.
+        """
         return self.at_once or (2 if self.ray or len(self.gpu_groups) > 1 or self.cpu_engines > 1 else 1)
 
     @property
@@ -87,15 +90,17 @@ class Profile(Settings):
 
     @property
     def rewrites_per_evaluation(self) -> int:
-        """The most calls to a paid attacker, retries included."""
+        """The most calls to a paid attacker in one scheme's evaluation, retries included."""
         return self._rewrites(self.evaluation.keys * self.evaluation.prompts + self.evaluation.samples)
 
     @property
     def rewrites_in_preparation(self) -> int:
+        """The most such calls for the unwatermarked replies, which are attacked once a campaign."""
         return self._rewrites(self.evaluation.rewritten_null_replies or self.evaluation.null_replies)
 
     @property
     def longest_rewrite_bytes(self) -> int:
+        """A generous size for the text in one such call, from which its worst cost is reckoned."""
         return MOST_STRETCH * _BYTES_A_TOKEN * self.evaluation.max_tokens
 
     def _rewrites(self, texts: int) -> int:

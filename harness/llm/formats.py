@@ -13,6 +13,8 @@ Ending = Literal["complete", "paused", "cut_off", "malformed", "refused", "conte
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens that a call was billed for."""
+
     input: int  # All of it, cached or not.
     output: int  # With reasoning.
     cache_read: int = 0
@@ -31,6 +33,8 @@ class Usage:
 
 @dataclass(frozen=True)
 class Tool:
+    """A function that the model is offered. `parameters` is a JSON schema."""
+
     name: str
     description: str
     parameters: Json
@@ -38,6 +42,8 @@ class Tool:
 
 @dataclass(frozen=True)
 class Call:
+    """The model's request to run a tool."""
+
     id: str
     name: str
     arguments: Json | None  # None if they were not a JSON object.
@@ -45,6 +51,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Prompt:
+    """What one call asks. `items` is the conversation so far, in the API's own format."""
+
     items: Sequence[Json]
     system: str = ""
     tools: Sequence[Tool] = ()
@@ -53,6 +61,8 @@ class Prompt:
 
 @dataclass
 class Reply:
+    """What one call answered, in the same terms for every API."""
+
     ending: Ending
     usage: Usage | None  # None if the server did not say.
     text: str = ""
@@ -75,13 +85,15 @@ class Unfinished(Exception):
 
 
 class ApiFormat(ABC):
+    """Translates prompts and replies to and from one API's JSON."""
+
     sdk: Literal["openai", "anthropic"]
     path: str
     efforts: tuple[str, ...] = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
     @abstractmethod
     def body(self, prompt: Prompt, model: str, effort: str | None, output_tokens: int) -> Json:
-        """A streaming request."""
+        """Build the body of a streaming request."""
 
     @abstractmethod
     def read(self, events: Sequence[Json], output_tokens: int) -> Reply:
@@ -92,6 +104,7 @@ class ApiFormat(ABC):
         """The item that answers a tool call."""
 
     def user(self, text: str) -> Json:
+        """The item for a message from the user."""
         return {"role": "user", "content": text}
 
     def usage_so_far(self, events: Sequence[Json]) -> Usage | None:
@@ -113,7 +126,10 @@ def encode(value: object) -> bytes:
 
 
 def most_tokens(value: object) -> int:
-    """No token is shorter than a byte. Some tokenizers normalise first, which can make a text longer."""
+    """Bound the tokens in `value` from above, by its bytes.
+
+    No token is shorter than a byte. Some tokenizers normalise first, which can make a text longer.
+    """
     content = encode(value)
     return max(len(content), len(unicodedata.normalize("NFKC", content.decode()).encode()))
 

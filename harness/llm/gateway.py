@@ -25,8 +25,9 @@ FRAME_EVENTS = {
 
 
 class Gateway:
-    """A reply is passed on only when it is whole and recorded, so a program never runs half a tool call.
+    """Passes a sandboxed program's calls on to its model, after checking them and reserving their cost.
 
+    A reply is passed on only when it is whole and recorded, so a program never runs half a tool call.
     Whatever would end the built-in agent fires the account's cancellation.
     """
 
@@ -43,11 +44,12 @@ class Gateway:
 
     @property
     def true_window(self) -> int | None:
-        """Once the API has turned a conversation away as too long: the longest that it took."""
+        """The longest conversation that the API took, in tokens, once it has refused one as too long."""
         overflowed = any(reply["ending"] == "context_full" for reply in self.replies)
         return max(reply["tokens"] for reply in self.replies) if overflowed else None
 
     def route(self, request: Request) -> Response:
+        """Answer one of the program's calls. The endpoint serves this at `ROUTE`."""
         path = f"{ROUTE}/v1/{self._model.api_format.path.rpartition('/')[2]}"
         if (request.method, request.path) != ("POST", path):
             return _error(HTTPStatus.NOT_FOUND, f"The gateway serves only POST {path}.")

@@ -46,7 +46,7 @@ class Order:
 
 
 class Model:
-    """Building one checks its settings, price and key, and sends nothing."""
+    """A model behind an API. Building one checks its settings, price and key, and sends nothing."""
 
     def __init__(self, settings: ModelSettings, default_output_tokens: int = DEFAULT_OUTPUT_TOKENS) -> None:
         self.settings, self.name = settings, str(settings.model)
@@ -63,13 +63,13 @@ class Model:
             raise BadInput(f"`max_output_tokens` must be at most half of `context_tokens`, {self.context_tokens:,}.")
 
     def order(self, prompt: Prompt, input_tokens: int | None = None) -> Order:
-        """Without a closer bound on the input, count its bytes."""
+        """Prepare a request. `input_tokens` bounds the prompt's size; by default its bytes are counted."""
         body = self.api_format.body(prompt, self.name, self.settings.effort, self.output_tokens)
         template = TOOL_TEMPLATE_TOKENS if prompt.tools else TEMPLATE_TOKENS
         return Order(body, (input_tokens or most_tokens(body)) + template, self.output_tokens)
 
     def worst(self, input_tokens: int, output_tokens: int) -> Cost:
-        """A prompt beyond the model's window is turned away unbilled."""
+        """The most that a call of this size can cost. A prompt beyond the model's window is refused unbilled."""
         window = max(self.tariff.context_window or input_tokens, self.context_tokens)
         return self.tariff.worst(min(input_tokens, window), output_tokens)
 
@@ -87,7 +87,7 @@ class Caller:
         self._model, self._account, self._purpose, self._guard = model, account, purpose, guard
 
     def ask(self, order: Order, record: Record = lambda *_: None) -> Reply:
-        """Like `send`, but an overflow or a refusal is a reply like any other."""
+        """Make a call and return its reply. Unlike in `send`, an overflow or a refusal is a reply like any other."""
         try:
             return self.send(order, record)[0]
         except CallFailed as failure:
@@ -97,7 +97,7 @@ class Caller:
             return reply
 
     def send(self, order: Order, record: Record) -> tuple[Reply, list[Json]]:
-        """Return the reply and its events. `record` gets it before the charge is settled.
+        """Make a call, with retries. Return the reply and its events; `record` gets it before the charge is settled.
 
         Raises `CallFailed` if the API rejects this request, and `BadInput` or `Fault` if it would fail any.
         """

@@ -11,7 +11,7 @@ MOST_INSTRUCTIONS = 1_000  # In one request.
 
 
 def rewrite_through_host(instructions: Sequence[str]) -> list[str | None]:
-    """The host calls the attacker, and charges this agent."""
+    """Have the campaign's paid attacker answer each instruction, at this agent's cost."""
     client = Client.from_environment()
     if client is None:
         raise BadInput("This attacker is served by a campaign, and only inside an agent's sandbox.")

@@ -20,7 +20,7 @@ MOST_INSTRUCTION_CHARACTERS = 50_000
 
 
 def attacker_model(settings: ModelSettings) -> Model:
-    """Checks the settings, price and key, and sends nothing."""
+    """The model of a paid attacker. This checks its settings, price and key, and sends nothing."""
     if settings.api not in get_args(DirectApi):
         raise BadInput(f"An attacker's `api` must be one of {', '.join(get_args(DirectApi))}.")
     return Model(settings, OUTPUT_TOKENS)
@@ -35,6 +35,8 @@ def worst_case(settings: ModelSettings, count: int, instruction_bytes: int) -> C
 
 
 class Rewriter:
+    """Has a paid attacker rewrite texts, and charges `account`."""
+
     def __init__(self, settings: ModelSettings, account: Account) -> None:
         self._model = attacker_model(settings)
         self._account = account

@@ -26,7 +26,7 @@ _BATCHES_READ_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
-class Station:
+class EngineSpec:
     """What an executor needs to build its own engines. It sees only its own GPUs, so they count from 0."""
 
     protocol: Protocol
@@ -51,16 +51,16 @@ class Station:
 
 
 @cache
-def _engines(station: Station) -> EnginePool:
-    return EnginePool(station.protocol, station.gpus, silent)
+def _engines(spec: EngineSpec) -> EnginePool:
+    return EnginePool(spec.protocol, spec.gpus, silent)
 
 
 class DistributedEngine(Engine):
     """Sends out the very batches that `model`, which is never loaded here, would run in one process."""
 
-    def __init__(self, model: Engine, name: str, station: Station, pool: Pool) -> None:
+    def __init__(self, model: Engine, name: str, spec: EngineSpec, pool: Pool) -> None:
         super().__init__(model.folder, model.precision, model.progress)
-        self._model, self._name, self._station, self._pool = model, name, station, pool
+        self._model, self._name, self._spec, self._pool = model, name, spec, pool
 
     @property
     def identity(self) -> list[Any]:
@@ -70,11 +70,11 @@ class DistributedEngine(Engine):
         self, runner: Runner, jobs: Sequence[Job], sampling: Sampling, task: str
     ) -> Iterator[tuple[int, Trace]]:
         """Each executor gets a copy of `runner`, so it must be one that pickles."""
-        batches, done = batches_by_prompt(jobs, self._station.protocol.batch_size), 0
+        batches, done = batches_by_prompt(jobs, self._spec.protocol.batch_size), 0
         pieces = ([jobs[index] for index in batch] for batch in batches)
         self.progress(task, 0, len(jobs))
         with Session(self._pool, runner) as session:
-            written = session.map(partial(self._station.generate, self._name, sampling), pieces)
+            written = session.map(partial(self._spec.generate, self._name, sampling), pieces)
             for batch, traces in zip(batches, written, strict=True):
                 self.progress(task, done := done + len(batch), len(jobs))
                 yield from ((int(batch[row]), trace) for row, trace in traces)
@@ -85,7 +85,7 @@ class DistributedEngine(Engine):
         pieces = ([texts[index] for index in group] for group in groups)
         read: dict[int, Text] = {}
         with Session(self._pool, nullcontext()) as session:
-            for group, own in zip(groups, session.map(partial(self._station.read, self._name), pieces), strict=True):
+            for group, own in zip(groups, session.map(partial(self._spec.read, self._name), pieces), strict=True):
                 read.update(zip(group, own, strict=True))
                 self.progress(task, len(read), len(texts))
         return [read[index] for index in range(len(texts))]
@@ -94,13 +94,13 @@ class DistributedEngine(Engine):
 class DistributedEngines(EnginePool):
     """The grader's side: it finds the models and their tokenizers, and loads no weights."""
 
-    def __init__(self, station: Station, pool: Pool, progress: Progress) -> None:
-        super().__init__(station.protocol, station.gpus, progress)
-        self._station, self._pool = station, pool
+    def __init__(self, spec: EngineSpec, pool: Pool, progress: Progress) -> None:
+        super().__init__(spec.protocol, spec.gpus, progress)
+        self._spec, self._pool = spec, pool
 
     def check(self) -> None:
         """GPUs and vLLM are for the executors to have."""
 
     def _build(self, kind: type[TransformersEngine], folder: ModelFolder, place: int, **options: Any) -> Engine:
         name = next(name for name, found in self.folders.items() if found == folder)
-        return DistributedEngine(super()._build(kind, folder, place, **options), name, self._station, self._pool)
+        return DistributedEngine(super()._build(kind, folder, place, **options), name, self._spec, self._pool)

@@ -16,6 +16,8 @@ class Lost(Exception):
 
 
 class Executor(ABC):
+    """A process that runs functions for the grader."""
+
     name: str
     slots: int  # How many calls it takes at once.
 
@@ -28,6 +30,8 @@ class Executor(ABC):
 
 
 class LocalExecutor(Executor):
+    """An executor on this machine, with `env` added to its environment."""
+
     slots = 1
 
     def __init__(self, name: str, env: Mapping[str, str]) -> None:

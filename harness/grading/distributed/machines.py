@@ -10,7 +10,7 @@ from typing import Any
 
 from evaluator.engines.pool import EnginePool
 from harness.grading.distributed.cluster import Cluster
-from harness.grading.distributed.engines import DistributedEngines, Station
+from harness.grading.distributed.engines import DistributedEngines, EngineSpec
 from harness.grading.distributed.executors import Executor, LocalExecutor
 from harness.grading.distributed.pool import Places, Pool, Session
 from harness.grading.profile import Profile
@@ -24,7 +24,10 @@ _GRADING_CODE = ("schemes", "sandbox", "verifier", "evaluator", "harness/grading
 
 
 class Machines:
-    """`sandbox` names the back end that confines schemes, which each node must have. Nothing starts until needed."""
+    """Provides a profile's engines and its scheduler for shards. Nothing starts until it is needed.
+
+    `sandbox` names the back end that confines schemes, which each node must have.
+    """
 
     def __init__(self, profile: Profile, sandbox: str | None, progress: Progress) -> None:
         self._profile, self._sandbox, self._progress = profile, sandbox, progress
@@ -35,7 +38,7 @@ class Machines:
         profile = self._profile
         if not profile.is_distributed:
             return EnginePool(profile.evaluation, profile.gpus, self._progress)
-        return DistributedEngines(self._station, self._engine_pool, self._progress)
+        return DistributedEngines(self._engine_spec, self._engine_pool, self._progress)
 
     @contextmanager
     def scheduler(self, scheme: SchemeUnderTest, materials: Materials, here: bool = False) -> Iterator[Scheduler]:
@@ -78,10 +81,10 @@ class Machines:
         return _code_digest()
 
     @cached_property
-    def _station(self) -> Station:
+    def _engine_spec(self) -> EngineSpec:
         protocol = self._profile.evaluation
         on_gpus = self._cluster.has_gpus if self._profile.ray else bool(self._profile.gpus)
-        return Station(protocol, tuple(range(protocol.tensor_parallel)) if on_gpus else ())
+        return EngineSpec(protocol, tuple(range(protocol.tensor_parallel)) if on_gpus else ())
 
     @cached_property
     def _shard_pool(self) -> Pool:
@@ -100,7 +103,8 @@ class Machines:
 
     def _greet_engine(self, executor: Executor) -> None:
         self._greet_node(executor)
-        executor.call(self._station.require, {name: folder.revision for name, folder in self.engines.folders.items()})
+        revisions = {name: folder.revision for name, folder in self.engines.folders.items()}
+        executor.call(self._engine_spec.require, revisions)
 
     def _engine_places(self) -> Places:
         profile, settings = self._profile, {}
