@@ -1,0 +1,27 @@
+# The terms that the manual and the viewer share, in plain text. docs/glossary.md must list the same.
+Scheme: "A watermark: a way to pick tokens under a key, and a detector that gives a text a p-value under that key."
+Key: The secret number that a scheme marks and detects with. A text's true key is the one that marked it.
+Preset: A scheme that comes with the package, such as core or wordmark.
+Component: One of the interchangeable parts from which a scheme can be composed in YAML.
+α: The threshold on p-values. A text below it is flagged as watermarked.
+Multiplier: A factor on all of a scheme's p-values. A larger one gives fewer false positives, and fewer detections.
+Distortion-free: Averaged over keys, a marked reply has the same distribution as an unmarked one.
+Sound over the key: Whatever the unmarked text, at most a share α of keys flag it.
+Sound given a key: Under at least 95% of keys, at most a share α of unmarked texts are flagged.
+Pure: A p-value depends only on its text and key, and a reply only on its own request.
+Verification: The tests of whether a scheme is valid, that is, distortion-free, sound in both ways, and pure.
+Smoke check: A trial of a few seconds on public data, which turns away a broken or slow scheme at no cost in budget.
+Evaluation: Measures how often a scheme's replies are detected, before and after attacks, and their quality.
+Attack: An edit that tries to remove a watermark, such as deleting words or paraphrasing.
+Robustness: The mean share of attacked replies that are still detected. Higher is better.
+Quality distance: How far marked replies are from unmarked ones, in perplexity and diversity. Lower is better.
+Self-BLEU: How alike the replies to one prompt under one key are. It rises when a watermark costs diversity.
+Pareto front: The schemes that no other beats on robustness or quality distance without losing on the other.
+Grader: The trusted process that runs the model and computes every statistic. A grading is its work on one scheme.
+Profile: The model, data and sizes that a grading uses, such as quick or paper.
+Worker: A sandboxed process that runs one scheme's code for the grader.
+Campaign: One run of research, in which agents submit schemes under a budget and each scheme is graded.
+Agent: A language model, or the built-in search, that writes and submits schemes.
+Line-up: A series of agents of one kind in a campaign. Each takes over the last one's workspace and results.
+Baseline: A known scheme that a campaign grades first, for comparison.
+Cap: A limit on submissions, dollars, tokens or hours. The ledger records what is spent against it.
