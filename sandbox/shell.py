@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -41,15 +40,8 @@ class Sandbox:
         self._process = process
         self._running = threading.Lock()
 
-    def run(
-        self,
-        command: str,
-        timeout: float,
-        *,
-        most_output_bytes: int = 16_000,
-        on_output: Callable[[bytes], None] | None = None,
-    ) -> CommandResult:
-        """Run a bash script. A time-out kills all that it started. `on_output` gets every byte as it comes."""
+    def run(self, command: str, timeout: float, *, most_output_bytes: int = 16_000) -> CommandResult:
+        """Run a bash script. A time-out kills all that it started."""
         script = command.encode(errors="replace")
         if not timeout > 0 or len(script) > MOST_COMMAND_BYTES:
             raise BadInput(f"A command needs a time-out above 0, and at most {MOST_COMMAND_BYTES >> 20} MiB of text.")
@@ -60,20 +52,10 @@ class Sandbox:
                 self._send(script, timeout, deadline)
                 while isinstance(event := self._next_event(deadline), bytes):
                     output.add(event)
-                    if on_output:
-                        on_output(event)
             except BaseException:
                 self.close()  # The command may still be running.
                 raise
         return CommandResult(event[0], output.text(), bool(event[1]))
-
-    def alive(self) -> bool:
-        """Whether it still answers. This takes a few milliseconds, after any command that is running."""
-        try:
-            self.run("", _GRACE_SECONDS)
-        except SandboxDied:
-            return False
-        return True
 
     def close(self) -> None:
         """End everything in the sandbox. A `run` in another thread then raises `SandboxDied`."""

@@ -27,7 +27,7 @@ def test_leftovers_of_one_campaign_are_removed_and_no_others(docker, label):
     with docker.start(label=label) as ours, docker.start(label=f"{label}-other") as theirs:
         assert len(containers(docker, label)) == 2
         docker.remove_leftovers(label)
-        assert not containers(docker, label) and theirs.alive()
+        assert not containers(docker, label) and theirs.run("true", 60).exit_status == 0
         with pytest.raises(SandboxDied):
             ours.run("true", 60)
     assert not containers(docker, f"{label}-other")

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -73,18 +72,17 @@ def test_a_flood_shows_head_and_tail_in_flat_memory(box):
 def test_careless_kills_leave_the_sandbox_alive(box):
     kills = "for name in INT TERM STOP KILL; do kill -$name 1; done; kill -9 -1 2>/dev/null; echo sent"
     assert box.run(f"grep -q shell_server /proc/1/cmdline || exit; {kills}", 60).output == "sent\n"
-    assert box.alive()
+    assert box.run("true", 60).exit_status == 0
 
 
-def test_output_streams_and_closing_ends_the_command(backend, label):
-    heard = threading.Event()
+def test_closing_ends_the_command(backend, label):
     with ThreadPoolExecutor(1) as pool, backend.start(label=label) as box:
-        command = f"exec -a {label} bash -c 'echo hello; sleep 600; true'"
-        result = pool.submit(box.run, command, 3600, on_output=lambda _: heard.set())
-        assert heard.wait(60) and running(label)
+        result = pool.submit(box.run, f"exec -a {label}-command bash -c 'sleep 600; true'", 3600)
+        eventually(lambda: running(f"{label}-command"))
     with pytest.raises(SandboxDied):
         result.result()
-    assert not box.alive()
+    with pytest.raises(SandboxDied):
+        box.run("true", 60)
     eventually(lambda: not running(label))
 
 

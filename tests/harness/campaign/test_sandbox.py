@@ -6,6 +6,7 @@ import threading
 from harness.campaign import Operator
 from harness.cancellation import Stopped
 from tests.harness.scripted import CANARY, history, resume_campaign, run_campaign
+from tests.sandbox.processes import eventually
 
 WRITE = "mkdir -p idea && echo '# robustness=64' > idea/scheme.py && echo Why > idea/notes.md"
 
@@ -60,11 +61,13 @@ def test_a_stop_ends_a_long_command_and_links_in_the_workspace_are_not_followed_
     outside.mkdir()
 
     def planting(context):
-        def stop(output):
-            threading.Thread(target=operator.cancellation.fire, args=(Stopped(),)).start()
+        def stop():
+            eventually((context.workspace / "start").is_symlink)
+            operator.cancellation.fire(Stopped())
 
         with context.open_sandbox() as sandbox:
-            sandbox.run(f"rm -r start && ln -s {outside} start && echo planted && sleep 600", 600, on_output=stop)
+            threading.Thread(target=stop).start()
+            sandbox.run(f"rm -r start && ln -s {outside} start && sleep 600", 600)
 
     def looking(context):
         with context.open_sandbox() as sandbox:
