@@ -1,15 +1,21 @@
 """Human texts and prompts, from files, folders and named sources."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from evaluator.corpora.files import SUFFIXES, domain_of, format_of, read_file
+from evaluator.corpora.documents import DOCUMENTS, SPREADSHEETS
+from evaluator.corpora.files import domain_of, format_of, is_hidden, read_records, read_whole, refuse_unreadable
 from evaluator.corpora.named import NAMED
+from evaluator.corpora.records import MOST_HELD_BYTES, READERS
 from schemes.errors import BadInput, unknown
 
 __all__ = ["Passage", "read_texts"]
+
+TEXT_FIELDS = ("text", "prompt", "question", "instruction", "content", "body", "answer", "passage")
+SUFFIXES = (".txt", *READERS, *DOCUMENTS)
 
 
 class Passage(NamedTuple):
@@ -35,14 +41,31 @@ def _passages(source: str) -> Iterator[tuple[str, str]]:
     elif source and os.path.exists(path):  # noqa: PTH110  # Unlike `Path.exists`, it takes any string.
         for file in _members(path) if path.is_dir() else [path]:
             domain = domain_of(file)
-            yield from ((text, domain) for text in read_file(file))
+            yield from ((text, domain) for text in _texts(file))
     elif path.suffix or "/" in source:
         raise BadInput(f"{source} does not exist.")
     else:
         raise unknown("corpus", source, NAMED)
 
 
+def _texts(file: Path) -> Iterable[str]:
+    refuse_unreadable(file)
+    if (suffix := format_of(file)) not in SUFFIXES:
+        raise BadInput(f"Cannot tell the format of {file}. Its name must end in one of {', '.join(SUFFIXES)}.")
+    if suffix in READERS:
+        return (record.text for record in read_records(file, TEXT_FIELDS))
+    content = read_whole(file, MOST_HELD_BYTES).strip()
+    if suffix == ".pdf":  # Its lines end where the page is full, and it marks no paragraphs.
+        return [content]
+    paragraphs = re.split(r"\n\s*\n", content)
+    return paragraphs if len(paragraphs) > 1 else content.split("\n")
+
+
 def _members(folder: Path) -> list[Path]:
-    """Hidden files and files of other kinds, such as a README.md, are no part of a corpus."""
+    """Hidden files and files of other kinds, such as a README.md, are no part of a corpus.
+
+    Nor are documents and spreadsheets that lie beside data files, since they usually describe the data.
+    """
     files = (file for file in folder.rglob("*") if file.is_file() and format_of(file) in SUFFIXES)
-    return sorted(file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts))
+    shown = sorted(file for file in files if not any(map(is_hidden, file.relative_to(folder).parts)))
+    return [file for file in shown if format_of(file) not in (*DOCUMENTS, *SPREADSHEETS)] or shown

@@ -1,15 +1,22 @@
 """The texts that `detect` is pointed at, one at a time."""
 
-import gzip
-import io
 import os
 import sys
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
-from evaluator.corpora.files import SUFFIXES, format_of, read_file
+from evaluator.corpora.fields import NoField
+from evaluator.corpora.files import (
+    format_of,
+    is_hidden,
+    naming,
+    read_plain,
+    read_records,
+    read_whole,
+    refuse_unreadable,
+)
+from evaluator.corpora.records import READERS
 from schemes.errors import BadInput
 
 STANDARD_INPUT = "-"
@@ -35,7 +42,8 @@ def read_sources(
 def read_standard_input() -> str:
     if sys.stdin.isatty():
         print("Reading standard input. End it with Ctrl-D.", file=sys.stderr)
-    return _whole(sys.stdin.buffer, "Standard input").rstrip("\n")
+    with naming("standard input"):
+        return read_plain(sys.stdin.buffer, MOST_BYTES).rstrip("\n")
 
 
 def _sources(
@@ -45,9 +53,12 @@ def _sources(
         for name in _members(given, on_error) if Path(given).is_dir() else [given]:
             try:
                 for source in _read(name, key_file, fields):
-                    _check_size(source.name, len(source.text))
+                    if len(source.text) > MOST_BYTES:
+                        raise BadInput(f"{source.name} passes the limit of {MOST_BYTES >> 20} MiB. Split it.")
                     # An editor or a shell adds the last line end. A leading space belongs to the first token.
                     yield Source(source.name, source.text.replace("\r\n", "\n").rstrip("\n"))
+            except NoField as error:
+                on_error(BadInput(f"{error} Name the one that holds the text with --field."))
             except BadInput as error:
                 on_error(error)
 
@@ -56,8 +67,8 @@ def _members(folder: str, on_error: Callable[[BadInput], None]) -> Iterator[str]
     """Every ordinary file that is not hidden."""
     walk = os.walk(folder, onerror=lambda error: on_error(BadInput(f"Cannot read {error.filename}: {error.strerror}.")))
     for parent, folders, names in walk:
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        files = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
+        files = (Path(parent, name) for name in sorted(names) if not is_hidden(name))
         yield from (str(file) for file in files if file.is_file())
 
 
@@ -67,27 +78,8 @@ def _read(name: str, key_file: Path, fields: Sequence[str]) -> Iterator[Source]:
         yield Source("standard input", read_standard_input())
     elif path.samefile(key_file):
         return
-    elif format_of(path) in SUFFIXES and format_of(path) != ".txt":
-        yield from (Source(f"{name}:{number}", text) for number, text in enumerate(read_file(path, fields), 1))
+    elif format_of(path) in READERS:
+        yield from (Source(f"{name}:{place}", text) for place, text in read_records(path, fields))
     else:
-        try:
-            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-                yield Source(name, _whole(file, name))
-        except (OSError, EOFError, zlib.error) as error:
-            raise BadInput(f"Cannot read {name}: {error}") from None
-
-
-def _whole(file: IO[bytes] | gzip.GzipFile, name: str) -> str:
-    _check_size(name, len(content := file.read(MOST_BYTES + 1)))
-    try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text:
-        raise BadInput(f"{name} is not UTF-8 text. Save it as plain text in UTF-8.")
-    return text
-
-
-def _check_size(name: str, size: int) -> None:
-    if size > MOST_BYTES:
-        raise BadInput(f"{name} passes the limit of {MOST_BYTES >> 20} MiB for one text. Split it.")
+        refuse_unreadable(path)
+        yield Source(name, read_whole(path, MOST_BYTES))

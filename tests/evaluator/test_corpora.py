@@ -6,10 +6,11 @@ import pyarrow.parquet
 import pytest
 import yaml
 
-from evaluator.corpora import files, read_texts
-from evaluator.corpora.files import read_file
+from evaluator.corpora import read_texts, records
+from evaluator.corpora.files import read_records
 from evaluator.corpora.hub import WIKIPEDIA_LANGUAGES
 from schemes.errors import BadInput
+from tests.evaluator.documents import docx, ods, pdf, xlsx
 
 TEXTS = ["Why, then; is it blue?", 'Un café "noir"\u2028fort.']
 RECORDS = [{"id": number, "text": text} for number, text in enumerate(TEXTS)]
@@ -36,6 +37,11 @@ def texts_of(path, content):
         ("a.csv", "text\n{}\n{}".format(*CELLS)),
         ("a.csv", "\ufeffMy export\r\n\r\nID; Text ;\r\n1;{};\r\n;;\r\n2;{};\r\n".format(*CELLS)),
         ("a.tsv", "question\tid\n{}\t1\n{}\t2\n".format(*TEXTS)),
+        ("a.csv", "Prompts\nid;text\n1;{}\n2;{}\n".format(*CELLS)),
+        ("a.tsv", "question\r\n{}\r\n{}".format(*TEXTS).encode("utf-16")),
+        ("a.jsonl", LINES.encode("utf-16")),
+        ("a.xlsx", xlsx({"One": [["Prompts"], [], ["id", "Text"], [1, TEXTS[0]]], "Two": [["prompt"], [TEXTS[1]]]})),
+        ("a.ods", ods({"One": [["question"], TEXTS[:1], TEXTS[1:]]})),
         ("a.txt", "\n".join(TEXTS)),
         ("a.txt", "\r\n \r\n".join(TEXTS) + "\r\n\r\n"),
     ],
@@ -57,11 +63,13 @@ def test_files_as_people_save_them(tmp_path, name, content):
         ("a.csv", "1,hello\n", "no header"),
         ("a.csv", "id,text\n1,one, two\n", "line 2 has more cells"),
         ("a.csv", 'id,text\n1,"never closed\n2,lost\n', "unexpected end"),
-        ("a.txt", "café".encode("latin-1"), "UTF-8"),
+        ("a.txt", "Сегодня хорошая погода".encode("cp1251"), "UTF-8"),
         ("a.txt", "cafe".encode("utf-16-le"), "UTF-8"),
         ("a.txt", " \n", "holds no text"),
         ("a.parquet", "not a table", "Cannot read"),
-        ("a.xlsx", "x", "must end in"),
+        ("a.xlsx", "x", "damaged"),
+        ("a.odt", "x", "Save it as .docx"),
+        ("a.md", "x", "must end in"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
 )
@@ -74,21 +82,35 @@ def test_a_folder_gives_a_domain_for_each_file(tmp_path):
     (tmp_path / "more").mkdir()
     (tmp_path / "more" / "wiki.en.jsonl.gz").write_bytes(gzip.compress(b'"One."\n"Twice."'))
     pyarrow.parquet.write_table(pyarrow.table({"text": ["Twice.", None, "Three."]}), tmp_path / "news.parquet")
-    for ignored in ("README.md", ".hidden.txt"):
+    for ignored in ("README.md", ".hidden.txt", "paper.pdf", "index.html", "sources.xlsx"):
         (tmp_path / ignored).write_text("No corpus.")
     assert read_texts(tmp_path) == [("One.", "wiki.en"), ("Twice.", "wiki.en"), ("Three.", "news")]
 
 
+def test_a_folder_without_data_files_gives_its_documents(tmp_path):
+    (tmp_path / "essay.docx").write_bytes(docx(["One."], ["Two."]))
+    (tmp_path / "~$essay.docx").write_text("The lock file of an open document.")
+    (tmp_path / "page.html").write_text("<ul><li>Three.<li>Four.")
+    (tmp_path / "paper.pdf").write_bytes(pdf(["Five", "and"], ["six."]))
+    expected = [("One.", "essay"), ("Two.", "essay"), ("Three.", "page"), ("Four.", "page")]
+    assert read_texts(tmp_path) == [*expected, ("Five\nand\nsix.", "paper")]
+
+
+def test_a_prompt_that_holds_a_fields_name_is_no_header(tmp_path):
+    prompts = ["Be brief, and kind.", "Give a title, body, and footer."]
+    assert texts_of(tmp_path / "a.csv", "\n".join(["prompt", *prompts])) == prompts
+
+
 def test_the_size_limit_spares_json_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MOST_CHARACTERS", 60)
+    monkeypatch.setattr(records, "MOST_HELD_BYTES", 60)
     assert texts_of(tmp_path / "a.jsonl", LINES * 50) == TEXTS
-    with pytest.raises(BadInput, match="over 60 characters"):
-        texts_of(tmp_path / "a.txt.gz", gzip.compress(b"a" * 10_000))
+    with pytest.raises(BadInput, match="passes the limit"):
+        texts_of(tmp_path / "a.csv.gz", gzip.compress(b"a" * 10_000))
 
 
 def test_a_caller_chooses_the_fields_and_sees_empty_records(tmp_path):
     (tmp_path / "a.csv").write_text("prompt,reply\nOne?,Yes.\nTwo?,\n")
-    assert list(read_file(tmp_path / "a.csv", ["reply"])) == ["Yes.", ""]
+    assert list(read_records(tmp_path / "a.csv", ["reply"])) == [("1", "Yes."), ("2", "")]
 
 
 def test_named_sources():

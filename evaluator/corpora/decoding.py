@@ -1,0 +1,46 @@
+"""Turns bytes into text, with "\\n" for every line end and no byte-order mark."""
+
+import io
+import math
+import re
+from typing import Any, TextIO
+
+from schemes.errors import BadInput
+
+NOT_TEXT = "it is damaged, or not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. Save it as UTF-8 text."
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# How garbled a text may look. Real Windows-1252 scores under 0.1, or 0.4 in a few words. Other scripts score over 1.
+_MOST_CHAOS = 0.5
+_SAMPLE_BYTES = 1 << 16
+_WHOLE_CHARACTERS = re.compile(rb"(?:..)*[\0-\x7f]{2}", re.DOTALL)  # Ends between two characters in each encoding.
+
+
+def decode(content: bytes) -> str:
+    text = io.TextIOWrapper(io.BytesIO(content), _encoding(content)).read()
+    if "\0" in text:
+        raise BadInput(NOT_TEXT)
+    return text
+
+
+def decode_stream(file: Any) -> TextIO:
+    """For a binary file that may not fit in memory. Its start shows the encoding."""
+    buffered = io.BufferedReader(file, _SAMPLE_BYTES)
+    sample = _WHOLE_CHARACTERS.match(buffered.peek())
+    return io.TextIOWrapper(buffered, _encoding(sample[0] if sample else b""))
+
+
+def _encoding(content: bytes) -> str:
+    """Valid Unicode is no accident, however odd it looks. Nearly all bytes are valid Windows-1252, so looks count."""
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    best = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    if best is None or (best.encoding == "cp1252" and (best.chaos >= _MOST_CHAOS or _mostly_utf_8(content))):
+        raise BadInput(NOT_TEXT)
+    return "utf_8_sig" if best.encoding == "utf_8" else best.encoding
+
+
+def _mostly_utf_8(content: bytes) -> bool:
+    """As a file is that was cut short or has a stray byte. Read as Windows-1252, each "é" in it would be "Ã©"."""
+    intact = content.decode(errors="ignore")
+    return len(intact) - len(intact.encode("ascii", "ignore")) > len(content) - len(intact.encode())
