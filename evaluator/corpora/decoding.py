@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from schemes.errors import BadInput
 
-NOT_TEXT = "it is damaged, or not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. Save it as UTF-8 text."
+HOLDS_NUL = "it holds NUL characters, as binary files and UTF-16 without a byte-order mark do. Save it as UTF-8 text."
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # How garbled a text may look. Real Windows-1252 scores under 0.1, or 0.4 in a few words. Other scripts score over 1.
 _MOST_CHAOS = 0.5
@@ -18,7 +18,7 @@ _WHOLE_CHARACTERS = re.compile(rb"(?:..)*[\0-\x7f]{2}", re.DOTALL)  # Ends betwe
 def decode(content: bytes) -> str:
     text = io.TextIOWrapper(io.BytesIO(content), _encoding(content)).read()
     if "\0" in text:
-        raise BadInput(NOT_TEXT)
+        raise BadInput(HOLDS_NUL)
     return text
 
 
@@ -36,7 +36,7 @@ def _encoding(content: bytes) -> str:
     readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     best = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if best is None or (best.encoding == "cp1252" and (best.chaos >= _MOST_CHAOS or _mostly_utf_8(content))):
-        raise BadInput(NOT_TEXT)
+        raise BadInput("it is damaged, or not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
     return "utf_8_sig" if best.encoding == "utf_8" else best.encoding
 
 

@@ -17,9 +17,12 @@ _INLINE_TAGS = (
     "wbr",
 )
 _UNSEEN_TAGS = ("title", "script", "style", "template", "noscript")
+# Unlike a browser, the parser reads nothing after the closing tags, or after an embedded picture of 10 MB. It
+# also refuses to move a text that holds a control character.
+_UNPARSABLE = re.compile(r"(?i)</body>|</html>|[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|;base64,[a-z0-9+/=]{1000,}")
 _PREFORMATTED = "//pre | //textarea | //*[contains(@style, 'pre-wrap')]"
-# html-text also collapses all white space. Where it counts, it travels as Unicode's 32 noncharacters.
-_HIDE = str.maketrans({ord(" "): 0xFDD0, **{control: 0xFDD0 + control for control in range(1, 32)}})
+# html-text also collapses all white space. Where it counts, it travels as Unicode's noncharacters.
+_HIDE = str.maketrans(" \t\n", "\ufdd0\ufdd1\ufdd2")
 _SHOW = {hidden: plain for plain, hidden in _HIDE.items()}
 _PASSWORD = "it needs a password. Save a copy without one."
 TOO_LARGE = 2  # An exit status.
@@ -28,24 +31,27 @@ TOO_LARGE = 2  # An exit status.
 def html(content: bytes, preformatted: str = _PREFORMATTED) -> str:
     """The page must be in UTF-8, whatever it declares. `preformatted` selects the elements that keep their spacing."""
     import html_text
-    import lxml.html  # type: ignore[import-untyped]
 
-    # Unlike a browser, lxml stops at the closing tags, and without `huge_tree` at an embedded picture of 10 MB.
-    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
-    page = lxml.html.document_fromstring(re.sub(rb"(?i)</(body|html)>", b"", content) + b"<p>", parser)
-    if parser.error_log.filter_from_fatals():
-        sys.exit("its tags are nested too deeply. Copy its text into a plain file.")
-    lxml.etree.strip_elements(page, *_UNSEEN_TAGS, with_tail=False)
+    page = html_text.parse_html(_UNPARSABLE.sub("", content.decode()))
+    if page.getroottree().parser.error_log.filter_from_fatals():
+        sys.exit("its tags are nested too deeply, or one is too long. Copy its text into a plain file.")
+    for unseen in list(page.iter(*_UNSEEN_TAGS)):
+        unseen.drop_tree()
     for block in page.xpath(preformatted):
-        block.text = block.text and block.text.translate(_HIDE)
+        block.text = _hidden(block.text)
         for inner in block.iterdescendants():
-            inner.text, inner.tail = (text and text.translate(_HIDE) for text in (inner.text, inner.tail))
-    lxml.etree.strip_tags(page, *_INLINE_TAGS)
+            inner.text, inner.tail = _hidden(inner.text), _hidden(inner.tail)
+    for inline in list(page.iter(*_INLINE_TAGS)):
+        inline.drop_tag()
     for line_break in page.iter("br"):
         if (after := line_break.getnext()) is not None and after.tag == "br" and not (line_break.tail or "").strip():
             line_break.tag = "p"  # Two in a row are a blank line, which html-text would drop.
     text = html_text.extract_text(page)
     return str(text.replace("\n".translate(_HIDE) + "\n", "\n").translate(_SHOW))
+
+
+def _hidden(text: str | None) -> str | None:
+    return text and text.translate(_HIDE)
 
 
 def word(content: bytes) -> str:

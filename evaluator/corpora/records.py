@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
-from evaluator.corpora.decoding import NOT_TEXT, decode, decode_stream
+from evaluator.corpora.decoding import HOLDS_NUL, decode, decode_stream
 from evaluator.corpora.documents import MOST_DOCUMENT_BYTES, SPREADSHEETS, spreadsheet_rows
 from evaluator.corpora.fields import (
     ROWS_TO_HEADER,
@@ -45,7 +45,7 @@ def _line_texts(lines: IO[str], fields: Fields) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: lines.readline(MOST_HELD_BYTES + 1), ""), 1):
         _check_size(len(line), f"line {number}")
         if "\0" in line:
-            raise BadInput(NOT_TEXT)
+            raise BadInput(HOLDS_NUL)
         if line.strip():
             try:
                 record = json.loads(line)

@@ -129,16 +129,17 @@ def test_each_text_format_takes_each_encoding(text, encoding):
 def test_a_page_gives_the_text_that_a_browser_shows():
     page = """<!doctype html><html><head><meta charset="windows-1252"><title>Notes</title>
         <style>p { margin: 0 }</style><script>let a = "<p>";</script></head><body><!-- A note. -->
-        <p>An un<b>believ</b>able, "<i>quoted</i>" <a href="x">cat</a>'s
+        <p>An \x1bun<b>believ</b>able, "<i>quoted</i>" <a href="x">cat</a>'s
            caf&eacute; <span>is</span> <span>naïve</span>.</p><noscript>Turn scripts on.</noscript>
-        <div>One<br>line<br> <br>apart.</div><pre><code>def f():\n\n    <b>return</b>  1\n</code></pre>
+        <div>One<br>line<br> <br>apart.</div><pre><code>def<!-- -- --> f():\n\n    <b>return</b>  1\n</code></pre>
         </body></html><p>A footer."""
     expected = """An unbelievable, "quoted" cat's café is naïve.\n\nOne\nline\n\napart.\n\n"""
     assert read("a.HTM", page) == {"a.HTM": expected + "def f():\n\n    return  1\n\nA footer."}
 
 
 def test_a_page_is_read_past_a_large_picture():
-    assert read("a.html", f"<p>Above<img src='{'A' * 11_000_000}'><p>Below") == {"a.html": "Above\n\nBelow"}
+    page = f"<p>Above<img src='data:image/png;base64,{'A' * 11_000_000}'><p>Below"
+    assert read("a.html", page) == {"a.html": "Above\n\nBelow"}
 
 
 def test_word_keeps_paragraphs_line_breaks_and_spacing():
@@ -196,7 +197,7 @@ def test_without_a_text_column_the_columns_are_listed(name, content):
         ("a.docx", xlsx({"Sheet1": [["text"]]}), "not what its name says"),
         ("a.xls", "", "damaged"),
         ("a.html", "<font>a" * 5000, "nested too deeply"),
-        ("a.txt", docx(["Text"]), "not text"),
+        ("a.txt", docx(["Text"]), "Save it as UTF-8 text"),
         ("a.txt", CHINESE[:-1].encode("gbk"), "Save it as UTF-8"),
         ("a.txt", codecs.BOM_UTF16_LE + b"a\0b", "damaged"),
         ("a.txt", "Un été passé à Orléans, où il a bien mangé".encode()[:-1], "damaged"),
