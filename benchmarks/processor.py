@@ -1,21 +1,19 @@
 """What marking one token costs in transformers: every preset, beside transformers' own green-list processor.
 
-Each processor runs as `generate` runs it, on one row of SmolLM2's width. Ours includes temperature and top-k, which the
-green list leaves to two further processors.
+Each processor runs as `generate` runs it: on one row of SmolLM2's width, after top-k has left 50 tokens.
 """
 
 import statistics
 import time
-from collections.abc import Callable
 
 import torch
-from transformers import WatermarkLogitsProcessor
+from transformers import TopKLogitsWarper, WatermarkingConfig
+from transformers.generation.configuration_utils import BaseWatermarkingConfig
 
 import schemes
 from evaluator.protocol import SMALL_MODEL
-from schemes.adapters.transformers import WatermarkProcessor
+from schemes.adapters.transformers import WatermarkConfig
 from schemes.adapters.watermark import Watermark
-from schemes.sampling import Sampling
 from schemes.spec import preset_names
 from schemes.vocabulary import read_vocabulary
 
@@ -24,8 +22,9 @@ WIDTH = len(read_vocabulary(SMALL_MODEL))
 PEER = "transformers' green list"
 
 
-def microseconds(processor: Callable[[torch.Tensor, torch.Tensor], torch.Tensor], logits: torch.Tensor) -> float:
+def microseconds(config: BaseWatermarkingConfig, logits: torch.Tensor) -> float:
     """The mean over one reply."""
+    processor = config.construct_processor(WIDTH, "cpu")
     ids, seconds = torch.arange(PROMPT_TOKENS)[None], 0.0
     for row in logits:
         scores = row[None].clone()  # Fresh from the model, and so in the processor's cache.
@@ -39,12 +38,12 @@ def microseconds(processor: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    logits = 3 * torch.randn(STEPS, WIDTH)
-    processors = {PEER: WatermarkLogitsProcessor(WIDTH, "cpu")}
+    logits = TopKLogitsWarper(50)(None, 3 * torch.randn(STEPS, WIDTH))
+    configs = {PEER: WatermarkingConfig()}
     for name in preset_names():
-        processors[name] = WatermarkProcessor(Watermark(schemes.load(name, SMALL_MODEL), 1), Sampling(0.9, 50))
-    rounds = [{name: microseconds(each, logits) for name, each in processors.items()} for _ in range(ROUNDS)]
-    medians = {name: statistics.median(times[name] for times in rounds) for name in processors}
+        configs[name] = WatermarkConfig(Watermark(schemes.load(name, SMALL_MODEL), 1))
+    rounds = [{name: microseconds(each, logits) for name, each in configs.items()} for _ in range(ROUNDS)]
+    medians = {name: statistics.median(times[name] for times in rounds) for name in configs}
     for name, median in medians.items():
         print(f"{name:26} {median:6.0f} µs a token {medians[PEER] / median:6.1f}×")
 

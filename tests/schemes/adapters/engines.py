@@ -1,6 +1,6 @@
 """Drives each adapter as its library does, on logits that a test makes up.
 
-vLLM is no dependency, so its two runners are acted out here. `scripts/check_vllm.py` runs the real ones.
+vLLM is no dependency, so its two runners are acted out here. `tests/real_vllm` runs the real ones.
 """
 
 from types import SimpleNamespace as Fields
@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from transformers import TemperatureLogitsWarper, TopKLogitsWarper
 
-from schemes.adapters.transformers import WatermarkConfig, WatermarkProcessor
+from schemes.adapters.transformers import WatermarkConfig
 from schemes.adapters.vllm_serving import ServingProcessor
-from schemes.sampling import Sampling
 
 SLOTS = 4
 
@@ -112,27 +111,19 @@ def _through_vllm(runner):
     return reply
 
 
-def _through_transformers(as_config):
-    def reply(mark, logits, steps, temperature, top_k, prompt):
-        warpers = [TemperatureLogitsWarper(temperature), TopKLogitsWarper(top_k)]
-        if as_config:
-            chain = [*warpers, WatermarkConfig(mark).construct_processor(len(logits), "cpu")]
-        else:
-            chain = [WatermarkProcessor(mark, Sampling(temperature, top_k)), *warpers]
-        ids = torch.tensor([prompt])
-        for _ in range(steps):
-            scores = logits[None]
-            for processor in chain:
-                scores = processor(ids, scores)
-            ids = torch.cat([ids, scores.float().softmax(1).multinomial(1)], dim=1)
-        return ids[0, len(prompt) :].tolist()
-
-    return reply
+def _through_transformers(mark, logits, steps, temperature, top_k, prompt):
+    ours = WatermarkConfig(mark).construct_processor(len(logits), "cpu")
+    chain, ids = [TemperatureLogitsWarper(temperature), TopKLogitsWarper(top_k), ours], torch.tensor([prompt])
+    for _ in range(steps):
+        scores = logits[None]
+        for processor in chain:
+            scores = processor(ids, scores)
+        ids = torch.cat([ids, scores.float().softmax(1).multinomial(1)], dim=1)
+    return ids[0, len(prompt) :].tolist()
 
 
 ADAPTERS = {
-    "logits-processor": _through_transformers(as_config=False),
-    "watermarking-config": _through_transformers(as_config=True),
+    "transformers": _through_transformers,
     "vllm-v1": _through_vllm(V1),
     "vllm-v2": _through_vllm(V2),
 }

@@ -23,7 +23,7 @@ def scheme(request):
 @pytest.fixture(scope="module")
 def marked(scheme):
     torch.manual_seed(0)
-    return ADAPTERS["logits-processor"](Watermark(scheme, 0), torch.zeros(len(WORDS)), 1000, 1.0, 256, [0])
+    return ADAPTERS["transformers"](Watermark(scheme, 0), torch.zeros(256), 1000, 1.0, 256, [0])
 
 
 def as_read(tokens):
