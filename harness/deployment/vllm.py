@@ -24,5 +24,7 @@ class Processor(WatermarkProcessor):
         deployment = Deployment.read(key_file, scheme, vllm_config.model_config.tokenizer, db)
         for warning in deployment.warnings:
             _log.warning("%s", warning)
+        if vllm_config.model_config.logprobs_mode.startswith("processed"):
+            _log.warning("This --logprobs-mode reads after the mark, where each token is certain. Use raw_logprobs.")
         _log.info("Sampled replies are marked with %r.", deployment.spec.name)
         return deployment.watermark(trust=os.environ.get("AUTOMARK_TRUST") == "1")

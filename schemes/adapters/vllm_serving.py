@@ -1,5 +1,6 @@
 """Marks every sampled request of a vLLM server under one key."""
 
+import atexit
 from abc import abstractmethod
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -7,10 +8,14 @@ from typing import Any
 
 from schemes.adapters.marker import Reply
 from schemes.adapters.vllm_runners import Seat, SeatedProcessor
+from schemes.adapters.vllm_unmarked import UnmarkedLog, why_unmarked
 from schemes.adapters.watermark import Watermark
 from schemes.arrays import Ints
 from schemes.sampling import Offer
 from schemes.secret import Secret
+
+_unmarked = UnmarkedLog()
+atexit.register(_unmarked.flush)
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +42,12 @@ class ServingProcessor(SeatedProcessor):
     @abstractmethod
     def watermark(self, vllm_config: Any) -> Watermark:
         """Called once in each of vLLM's workers."""
+
+    @classmethod
+    def validate_params(cls, sampling_params: Any) -> None:
+        """vLLM calls this once a request. A worker would see it on each rank, and again after each preemption."""
+        if reason := why_unmarked(sampling_params):
+            _unmarked.add(reason)
 
     def prepare(self, seats: list[Seat]) -> list[int]:
         busy = {seat.number for seat in seats}
