@@ -89,8 +89,6 @@ def test_the_attack_and_the_metric():
 
 
 def test_deploying_from_the_shell_and_from_transformers(tmp_path, monkeypatch):
-    from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
-
     monkeypatch.chdir(tmp_path)
     # The example leaves the length to the model, and a reply of a few words would be too short to detect.
     commands = examples("deployment", "sh")[0].replace("generate", "generate --min-tokens 150 --max-tokens 150")
@@ -98,9 +96,6 @@ def test_deploying_from_the_shell_and_from_transformers(tmp_path, monkeypatch):
     printed = subprocess.run(["bash", "-c", shell, sys.executable], capture_output=True, text=True, check=True).stdout
     assert printed.startswith("story.txt: watermarked")
 
-    tokenizer, model = AutoTokenizer.from_pretrained(SMALL_MODEL), AutoModelForCausalLM.from_pretrained(SMALL_MODEL)
-    model.generation_config = GenerationConfig(min_new_tokens=150, max_new_tokens=150, top_k=50)
-    inputs = tokenizer("Once upon a time,", return_tensors="pt")
-    output = run(*examples("deployment", "python"), model=model, inputs=inputs)["output"]
-    found = automark("detect", "--key-file", "mark.key", "--json", stdin=tokenizer.decode(output[0]).encode())
+    story = run(*examples("serving", "python"))["story"]
+    found = automark("detect", "--key-file", "mark.key", "--json", stdin=story.encode())
     assert found.texts[0]["watermarked"]
