@@ -44,6 +44,13 @@ class ModelFolder:
         """Whether it is a model like T5, which can attack a text but cannot write the replies."""
         return bool(self.settings("config").get("is_encoder_decoder"))
 
+    @property
+    def context_length(self) -> int | None:
+        """How many tokens the model takes at once, if it has a limit."""
+        config = self.settings("config")
+        config = config.get("text_config", config)
+        return config.get("max_position_embeddings") or config.get("n_positions")
+
     def settings(self, name: str) -> dict[str, Any]:
         """One of the model's JSON files, or nothing if it has none of that name."""
         file = self.path / f"{name}.json"

@@ -10,6 +10,7 @@ import numpy as np
 from evaluator.engines.base import Engine
 from schemes.arrays import Ints
 from schemes.contract import Text
+from schemes.prf import as_hashes
 from schemes.runner import OpenRunner, Runner
 
 
@@ -43,7 +44,7 @@ def _explained(runner: Runner, engine: Engine, tokens: Ints, key: int) -> dict[s
     evidence = explanation.token_evidence
     return {
         "tokens": engine.tokenizer.spell(tokens),
-        "p_value": float(explanation.p_value),
+        "p_value": runner.detect([text], [as_hashes(key)])[0].item(),
         "scored": None if explanation.scored is None else int(explanation.scored),
         "token_evidence": None if evidence is None else np.nan_to_num(evidence).tolist(),
         "statistics": {name: float(value) for name, value in explanation.statistics.items() if math.isfinite(value)},

@@ -47,14 +47,20 @@ class RemoteRunner(Runner):
     """Takes over a worker that is ready. The first failure ends the worker, and every later call repeats it."""
 
     def __init__(
-        self, process: Process, limits: WorkerLimits, spec: SchemeSpec, vocabulary: Sequence[str] | None
+        self,
+        process: Process,
+        limits: WorkerLimits,
+        spec: SchemeSpec,
+        vocabulary: Sequence[str] | None,
+        secret: bytes = b"",
     ) -> None:
         self._process, self._limits, self._has_code = process, limits, spec.has_code
+        self.secret = secret
         self._seconds_left = limits.total_seconds
         self._failure: SchemeFailure | None = None
         self._closed = False
         header = [spec.name, list(spec.files), dict(spec.overrides), None if vocabulary is None else list(vocabulary)]
-        reply = self._call(Kind.LOAD, [from_json(header), *map(from_bytes, spec.files.values())])
+        reply = self._call(Kind.LOAD, [from_json(header), from_bytes(secret), *map(from_bytes, spec.files.values())])
         loaded = self._parsed(Kind.LOAD, reply, _Loaded)
         self.needs_model, self.multiplier = loaded.needs_model, loaded.multiplier
 

@@ -26,10 +26,10 @@ class Service:
 
     _runner: LocalRunner
 
-    def load(self, header: Array, *contents: Array) -> list[Array]:
+    def load(self, header: Array, secret: Array, *contents: Array) -> list[Array]:
         name, paths, overrides, vocabulary = json.loads(header.tobytes())
         files = {path: content.tobytes() for path, content in zip(paths, contents, strict=True)}
-        self._runner = LocalRunner(instantiate(SchemeSpec(name, files, overrides), vocabulary))
+        self._runner = LocalRunner(instantiate(SchemeSpec(name, files, overrides), vocabulary), secret.tobytes())
         return [from_json({"needs_model": self._runner.needs_model, "multiplier": self._runner.multiplier})]
 
     def start(self, ids: Array, keys: Array, seeds: Array, prefix: Array) -> list[Array]:

@@ -28,6 +28,7 @@ class Workers:
     label: str = "automark"
     limits: WorkerLimits = field(default_factory=WorkerLimits)
     trust: bool = False
+    secret: bytes = field(default=b"", repr=False)  # The hashing secret that keys work under. See `schemes.keys`.
 
     def packages(self) -> list[str]:
         """What a scheme can count on importing, besides the standard library."""
@@ -45,7 +46,7 @@ class Workers:
         self.check(spec)
         process = self._start_plain() if self.trust or self.backend is None else self._start_confined(self.backend)
         process.await_ready("A worker")
-        return RemoteRunner(process, self.limits, spec, vocabulary)
+        return RemoteRunner(process, self.limits, spec, vocabulary, self.secret)
 
     def _start_confined(self, backend: Backend) -> Process:
         own = self.limits

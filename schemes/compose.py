@@ -1,6 +1,5 @@
 """Builds a scheme from five stages: unit, context, scores, transform and detector."""
 
-from functools import reduce
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from schemes.arrays import Floats, Ints, Keys
 from schemes.components.addressing import Addressing
 from schemes.components.base import Component
 from schemes.components.contexts import Context
-from schemes.components.detectors import Detector, Test
+from schemes.components.detectors import Detector, Test, usual_shares
 from schemes.components.field import Field, KeyedField
 from schemes.components.kinds import CHANNELS
 from schemes.components.registry import named
@@ -82,6 +81,8 @@ class Composed(Scheme):
         self.distorts = not recipe.context.skips_repeats and not recipe.transform.reuses_seeds
         # Channels are made from the keys, and every other field is built on top of one.
         self._parts = sorted(recipe.parts, key=lambda part: CHANNELS not in part.gives())
+        # Only these make more fields. Asking the others for each of 32 channels would slow detection by a third.
+        self._branching = [part for part in self._parts if type(part).possible_fields is not Component.possible_fields]
 
     def setup(self) -> None:
         recipe = self.recipe
@@ -117,11 +118,11 @@ class Composed(Scheme):
         evidence = self._addressing.evidence(text)
         if not len(evidence) or not len(keys):
             return np.ones(len(keys))
-        test, statistics = self.recipe.detector.prepare(evidence), np.empty(len(keys))
+        test, statistics, keys = self.recipe.detector.prepare(evidence), np.empty(len(keys)), as_hashes(keys)
         block = max(_CELLS_AT_ONCE // (len(evidence) * test.breadth * _LEAST_KEYS_AT_ONCE), 1) * _LEAST_KEYS_AT_ONCE
         for first in range(0, len(keys), block):
-            fields = self._possible_fields(as_hashes(keys[first : first + block]))
-            statistics[first : first + block] = reduce(np.maximum, map(test.statistic, fields))
+            fields = self._possible_fields(keys[first : first + block])
+            statistics[first : first + block] = _statistics(test, fields, block).max(axis=0)
         return self._p_values(test, statistics)
 
     def explain(self, text: Text, key: int) -> Explanation:
@@ -129,8 +130,9 @@ class Composed(Scheme):
         if not len(evidence):
             return Explanation(1.0, 0, np.zeros(len(text)))
         test, fields = self.recipe.detector.prepare(evidence), self._possible_fields(as_hashes(key))
-        statistics = np.concatenate([test.statistic(field) for field in fields])
-        shares = evidence.by_token(self.recipe.detector.shares(evidence, fields[statistics.argmax()]))
+        statistics = _statistics(test, fields, _LEAST_KEYS_AT_ONCE).ravel()
+        best = fields[statistics.argmax()]
+        shares = evidence.by_token(test.shares(best).ravel() if test.shares else usual_shares(evidence, best))
         return Explanation(self._p_values(test, statistics.max(keepdims=True)).item(), len(evidence), shares)
 
     def _field_of(self, request: Request) -> Field:
@@ -143,7 +145,7 @@ class Composed(Scheme):
 
     def _possible_fields(self, keys: Keys) -> list[Field]:
         fields: list[Field] = [KeyedField(keys)]
-        for part in self._parts:
+        for part in self._branching:
             fields = [possible for field in fields for possible in part.possible_fields(field)]
         return fields
 
@@ -152,3 +154,12 @@ class Composed(Scheme):
         for part in reversed(self._parts):
             p_values = part.corrected(p_values)
         return p_values
+
+
+def _statistics(test: Test, fields: list[Field], keys_at_once: int) -> Floats:
+    """As (fields, keys). Fields that differ only in their keys are tested together, in far fewer calls."""
+    count = len(fields[0].keys)
+    if (together := keys_at_once // count) > 1 < len(fields) and all(type(field) is KeyedField for field in fields):
+        groups = (fields[first : first + together] for first in range(0, len(fields), together))
+        fields = [KeyedField(np.concatenate([field.keys for field in group])) for group in groups]
+    return np.concatenate([test.statistic(field) for field in fields]).reshape(-1, count)

@@ -51,6 +51,16 @@ class Text:
             raise BadInput(f"This scheme needs the model's view of a text, and this text has no `{name}`.")
         return values
 
+    @classmethod
+    def joined(cls, parts: Sequence["Text"]) -> "Text":
+        """One after another, each with the signals that it has."""
+        present = [name for name in ("tokens", *SIGNALS) if getattr(parts[0], name) is not None]
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in present})
+
+    def copy(self) -> "Text":
+        arrays = (getattr(self, name) for name in ("tokens", *SIGNALS))
+        return Text(*(None if array is None else array.copy() for array in arrays))  # type: ignore[arg-type]
+
     def head(self, length: int) -> "Text":
         """The first tokens. Signals only look back, so they stay true."""
         return self.take(slice(length))

@@ -7,7 +7,7 @@ import numpy as np
 from schemes import vector_math
 from schemes.arrays import Flags, Floats, Hashes, Ints, Keys
 from schemes.jit import inlined, kernel
-from schemes.prf import NO_SEED, as_hashes, in_lane, uniform_at, whitened
+from schemes.prf import NO_SEED, as_hashes, concealed, in_lane, uniform_at, whitened
 
 _BLOCK = 512  # Keys at a time, so that their running totals stay in the first-level cache.
 _RUN = 16  # A product of this many factors of at least 2^−53 cannot underflow.
@@ -132,26 +132,26 @@ def distinct(addresses: Hashes) -> Hashes:
 def exponential_sums(addresses: Hashes, keys: Keys, weights: Floats | None = None) -> Floats:
     """Σ weight·−log(1 − U) over the addresses, for each key."""
     if weights is None:
-        return _log_products(as_hashes(addresses), as_hashes(keys), 1.0)
+        return _log_products(concealed(addresses), as_hashes(keys), 1.0)
     weights = np.array(np.broadcast_to(weights, len(addresses)), dtype=np.float64)
-    return _weighted_exponential_sums(as_hashes(addresses), as_hashes(keys), weights)
+    return _weighted_exponential_sums(concealed(addresses), as_hashes(keys), weights)
 
 
 def excess_sums(addresses: Hashes, keys: Keys) -> Floats:
     """Σ max(−log(1 − U) − log 2, 0) over the addresses, for each key."""
-    return _log_products(as_hashes(addresses), as_hashes(keys), 2.0)
+    return _log_products(concealed(addresses), as_hashes(keys), 2.0)
 
 
 def level_sums(addresses: Hashes, keys: Keys, weights: Ints) -> Floats:
     """Σ weight·⌊−log₂(1 − U)⌋ over the addresses, for each key. The weights are small whole numbers."""
     if len(weights) != len(addresses):
         raise ValueError("Each address needs one weight.")
-    return _level_sums(as_hashes(addresses), as_hashes(keys), np.ascontiguousarray(weights, dtype=np.int64))
+    return _level_sums(concealed(addresses), as_hashes(keys), np.ascontiguousarray(weights, dtype=np.int64))
 
 
 def counts_below(addresses: Hashes, keys: Keys, threshold: float) -> Ints:
     """How many of the addresses have U < threshold, for each key."""
-    return _counts_below(as_hashes(addresses), as_hashes(keys), float(threshold))
+    return _counts_below(concealed(addresses), as_hashes(keys), float(threshold))
 
 
 def race(uniforms: Floats, masses: Floats) -> int:

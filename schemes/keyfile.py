@@ -7,15 +7,15 @@ import hashlib
 import json
 import os
 import re
-import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_serializer, field_validator, model_validator
 
 from schemes.errors import BadInput
+from schemes.keys import is_long, new_key, split_key
 from schemes.loading import document_of
 from schemes.spec import COMPONENT_FILE, SchemeSpec
 
@@ -24,12 +24,15 @@ _WORDS_ONLY = ("name", "description")  # They change no mark and no p-value.
 
 
 class KeyFile(BaseModel):
-    """Format 1. Every later release must still read it. A file that holds only a number records nothing else."""
+    """Format 1 holds a short key, and format 2 a long one. Every later release must still read both.
+
+    A file that holds only a number records nothing else.
+    """
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
-    format: int = Field(1, ge=1, le=1)
-    key: int = Field(ge=0, lt=1 << 64, repr=False)
+    format: int = Field(1, ge=1, le=2)
+    key: int = Field(repr=False)
     scheme: str | None = None  # As the command line takes it.
     scheme_hash: str | None = None
     definition: dict[str, Any] | None = None  # A component file, whole: a preset can change with a release.
@@ -38,8 +41,10 @@ class KeyFile(BaseModel):
 
     @classmethod
     def fresh(cls, scheme: str, spec: SchemeSpec, tokenizer: str, vocabulary: Sequence[str]) -> "KeyFile":
+        key = new_key(long=not uses_philox(spec))
         return cls(
-            key=secrets.randbits(64),
+            format=_format_of(key),
+            key=key,
             scheme=scheme,
             scheme_hash=_scheme_hash(spec),
             definition=None if spec.has_code else document_of(spec),
@@ -85,6 +90,13 @@ class KeyFile(BaseModel):
     def _from_digits(cls, key: Any) -> Any:
         return str(key)  # So that `true`, or a number that some tool has rounded, is refused.
 
+    @model_validator(mode="after")
+    def _key_fits_format(self) -> Self:
+        split_key(self.key)
+        if self.format != _format_of(self.key):
+            raise ValueError("The key is not of this format.")
+        return self
+
     @field_serializer("key")
     def _as_digits(self, key: int) -> str:
         return str(key)  # Many JSON readers round a number above 2**53.
@@ -102,15 +114,26 @@ def read_key_file(path: str | os.PathLike[str]) -> KeyFile:
         ) from None
     try:
         text = content.decode("utf-8-sig").strip() if len(content) <= MOST_BYTES else ""
-        return KeyFile(key=int(text)) if re.fullmatch("[0-9]+", text) else KeyFile.model_validate_json(text)
+        if re.fullmatch("[0-9]+", text):
+            return KeyFile(format=_format_of(int(text)), key=int(text))
+        return KeyFile.model_validate_json(text)
     except ValueError as error:
         problems = error.errors() if isinstance(error, ValidationError) else []
         if any((problem["loc"], problem["type"]) == (("format",), "less_than_equal") for problem in problems):
             raise BadInput(f"{path} is in a newer format of key file. Upgrade automark-harness.") from None
         raise BadInput(
             f"{path} is not a key file. It must be UTF-8, and either come from `automark keygen` "
-            "or hold only a decimal number below 2^64."
+            "or hold only a key, as a decimal number: one from `keygen`, or one below 2^64."
         ) from None
+
+
+def uses_philox(spec: SchemeSpec) -> bool:
+    """Whether this is one of vLLM's own watermarks. They take a short key, as a stock server does."""
+    return not spec.has_code and document_of(spec).get("baseline") == "vllm"
+
+
+def _format_of(key: int) -> int:
+    return 2 if is_long(key) else 1
 
 
 def _scheme_hash(spec: SchemeSpec) -> str:

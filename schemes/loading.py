@@ -8,23 +8,22 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Sequence
-from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from schemes.arrays import Floats, Ints, Keys
 from schemes.baselines import BASELINES
 from schemes.compose import compose
-from schemes.contract import Explanation, Request, Scheme, Text
+from schemes.contract import Scheme
 from schemes.documents import parse_yaml
 from schemes.errors import BadInput, unknown
 from schemes.overrides import overridden
 from schemes.runner import blaming_the_scheme
 from schemes.spec import CODE_FILE, COMPONENT_FILE, SchemeSpec, read_spec
 from schemes.vocabulary import NoVocabulary, read_vocabulary
+from schemes.wrappers import Multiplied, WithLongKeys
 
 _FOLDER_PREFIX = "automark-scheme-"
 
@@ -32,9 +31,10 @@ _FOLDER_PREFIX = "automark-scheme-"
 def load(scheme: str | os.PathLike[str], tokenizer: str | None = None) -> Scheme:
     """Load a preset, a YAML or Python file, or a folder, with any overrides. Python runs unconfined, in this process.
 
-    `tokenizer` is a model's name or folder. Only a scheme that looks at the vocabulary needs it.
+    `tokenizer` is a model's name or folder. Only a scheme that looks at the vocabulary needs it. The methods of the
+    result take a key file's long key wherever they take a key.
     """
-    return instantiate(read_spec(scheme), read_vocabulary(os.fspath(tokenizer)) if tokenizer else None)
+    return WithLongKeys(instantiate(read_spec(scheme), read_vocabulary(os.fspath(tokenizer)) if tokenizer else None))
 
 
 def instantiate(spec: SchemeSpec, vocabulary: Sequence[str] | None) -> Scheme:
@@ -52,7 +52,7 @@ def instantiate(spec: SchemeSpec, vocabulary: Sequence[str] | None) -> Scheme:
     weakref.finalize(scheme, shutil.rmtree, folder, ignore_errors=True)
     if not (isinstance(scheme.multiplier, Real) and 1 <= scheme.multiplier < np.inf):
         raise BadInput(f"{spec.name}: the multiplier must be a number from 1 up.")
-    return scheme if scheme.multiplier == 1 else _Multiplied(scheme)
+    return scheme if scheme.multiplier == 1 else Multiplied(scheme)
 
 
 def document_of(spec: SchemeSpec) -> dict[str, Any]:
@@ -107,28 +107,3 @@ def _make_importable(folder: Path) -> None:
         if str(getattr(module, "__dict__", {}).get("__file__")).startswith(earlier):
             del sys.modules[name]
     sys.path[:] = [str(folder), *(entry for entry in sys.path if entry not in earlier)]
-
-
-class _Multiplied(Scheme):
-    """The one place where a multiplier is applied."""
-
-    def __init__(self, scheme: Scheme) -> None:
-        self._scheme = scheme
-        self.needs_model, self.multiplier = scheme.needs_model, scheme.multiplier
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "_scheme"), name)
-
-    def sample(self, request: Request, candidates: Ints, probs: Floats) -> int:
-        return self._scheme.sample(request, candidates, probs)
-
-    def detect(self, text: Text, keys: Keys) -> Floats:
-        return self._multiplied(np.asarray(self._scheme.detect(text, keys), dtype=np.float64))
-
-    def explain(self, text: Text, key: int) -> Explanation:
-        explanation = self._scheme.explain(text, key)
-        return replace(explanation, p_value=float(self._multiplied(np.asarray(explanation.p_value))))
-
-    def _multiplied(self, p_values: Floats) -> Floats:
-        # A value that was above 1 already stays so, for the runner to refuse.
-        return np.minimum(p_values * self.multiplier, np.maximum(p_values, 1.0))

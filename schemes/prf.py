@@ -1,24 +1,34 @@
-"""The keyed function U(key, seed, unit, lane), version 1. Marked text depends on every bit of it.
+"""The keyed function U(key, seed, unit, lane). Marked text depends on every bit of it.
 
-It has two halves. An *address* hashes (seed, unit, lane) without the key, once a text. A *draw* then mixes the address
-with the key. It passes statistical tests, but it is not cryptographic.
+1. An *address* hashes (seed, unit, lane) without any key.
+2. SipHash *conceals* the address under the hashing secret of a long key (see `schemes.keys`).
+3. A fast mixer combines the result with the 64-bit key that the scheme sees.
+
+Steps 1 and 2 run once a text, and only step 3 for each of the verifier's thousands of keys. The mixer can be inverted,
+so it is step 2 that protects the key. Version 1, which short keys still use, is the function without that step.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from schemes.arrays import Floats, Hashes, Ints, Keys
 from schemes.jit import inlined, kernel
+from schemes.siphash import siphash
 
-VERSION = 1
 NO_SEED = np.uint64(0)  # Marks a position, or an address, that carries no watermark.
 EMPTY_SEED = np.uint64(0x243F6A8885A308D3)  # The hash of no tokens.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _KEY_SALT = np.uint64(0x13198A2E03707344)
 _LANE_SALT = np.uint64(0xA4093822299F31D0)
 _ONE_AS_BITS = np.uint64(0x3FF0000000000000)
+
+Concealer = Callable[[Hashes], Hashes]
+# It is ambient so that it reaches the helpers inside a scheme's own code, which passes them only its 64-bit keys.
+_concealer: ContextVar[Concealer | None] = ContextVar("concealer", default=None)
 
 
 @inlined
@@ -127,6 +137,28 @@ def as_hashes(values: ArrayLike) -> Hashes:
     return np.ascontiguousarray(values, dtype=np.uint64)
 
 
+def concealer(secret: bytes) -> Concealer | None:
+    """Step 2 under a hashing secret. An empty secret leaves the step out."""
+    halves = np.frombuffer(secret, dtype="<u8").astype(np.uint64)
+    return (lambda addresses: siphash(addresses, halves)) if secret else None
+
+
+@contextmanager
+def concealing(conceal: Concealer | None) -> Iterator[None]:
+    """Within this, and in this thread, every keyed value is read at the address that `conceal` gives."""
+    token = _concealer.set(conceal)
+    try:
+        yield
+    finally:
+        _concealer.reset(token)
+
+
+def concealed(addresses: ArrayLike) -> Hashes:
+    """Addresses as a kernel must get them before it mixes them with a key."""
+    conceal = _concealer.get()
+    return conceal(as_hashes(addresses)) if conceal else as_hashes(addresses)
+
+
 def seed_of(units: Sequence[int] | Ints) -> int:
     """Hash any whole numbers, such as the last few tokens, into a seed."""
     return _seed_of(np.ascontiguousarray(units, dtype=np.int64))
@@ -151,9 +183,9 @@ def addresses(seeds: int | Hashes, units: Sequence[int] | Ints, lane: int = 0) -
 
 def uniforms(addresses: Hashes, key: int) -> Floats:
     """U at each address, under one key."""
-    return _uniforms(as_hashes(addresses), np.uint64(key))
+    return _uniforms(concealed(addresses), np.uint64(key))
 
 
 def uniform_table(addresses: Hashes, keys: Keys) -> Floats:
     """U at each address under each key, as (addresses, keys). For sums, the fused kernels are several times faster."""
-    return _uniform_table(as_hashes(addresses), as_hashes(keys))
+    return _uniform_table(concealed(addresses), as_hashes(keys))

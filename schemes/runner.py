@@ -5,7 +5,6 @@ import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 from typing import Self
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from schemes.arrays import Floats, Ints, Keys
 from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.errors import SchemeFailure
+from schemes.prf import concealer, concealing
 from schemes.sampling import NOT_ASKED, Offer
 
 _NOT_AN_INDEX = "The scheme's sample returned a number that is not an index into the candidates."
@@ -23,6 +23,7 @@ class Runner(ABC):
 
     needs_model: bool
     multiplier: float
+    secret: bytes = b""  # The hashing secret that all its keys work under. See `schemes.keys`.
 
     @abstractmethod
     def start(self, ids: Ints, keys: Keys, seeds: Keys, prefix: Sequence[int] = ()) -> None:
@@ -59,8 +60,8 @@ OpenRunner = Callable[[], Runner]  # Each call loads the scheme afresh, with no 
 class LocalRunner(Runner):
     """Runs a scheme in this process. The scheme gets copies, so it may write to its arguments."""
 
-    def __init__(self, scheme: Scheme) -> None:
-        self.scheme = scheme
+    def __init__(self, scheme: Scheme, secret: bytes = b"") -> None:
+        self.scheme, self.secret, self._conceal = scheme, secret, concealer(secret)
         self.needs_model = bool(scheme.needs_model)
         self.multiplier = float(scheme.multiplier)
         self._requests: dict[int, Request] = {}
@@ -73,7 +74,7 @@ class LocalRunner(Runner):
     def step(self, ids: Ints, offer: Offer) -> Ints:
         rows = zip(ids.tolist(), offer.candidates.copy(), offer.probs.copy(), offer.forced.tolist(), strict=True)
         sample, choices = self.scheme.sample, np.empty(len(ids), dtype=np.int64)
-        with blaming_the_scheme("in sample"):
+        with concealing(self._conceal), blaming_the_scheme("in sample"):
             for row, (reply, candidates, probs, token) in enumerate(rows):
                 request, choice = self._requests[reply], NOT_ASKED
                 if token == NOT_ASKED:
@@ -91,15 +92,15 @@ class LocalRunner(Runner):
             del self._requests[reply]
 
     def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
-        with blaming_the_scheme("in detect"):
+        with concealing(self._conceal), blaming_the_scheme("in detect"):
             return [
-                checked_p_values(np.array(self.scheme.detect(deepcopy(text), own.copy()), dtype=np.float64), len(own))
+                checked_p_values(np.array(self.scheme.detect(text.copy(), own.copy()), dtype=np.float64), len(own))
                 for text, own in zip(texts, keys, strict=True)
             ]
 
     def explain(self, text: Text, key: int) -> Explanation:
-        with blaming_the_scheme("in explain"):
-            explanation = self.scheme.explain(deepcopy(text), key)
+        with concealing(self._conceal), blaming_the_scheme("in explain"):
+            explanation = self.scheme.explain(text.copy(), key)
             checked_p_values(np.array([explanation.p_value], dtype=np.float64), 1)
         return explanation
 

@@ -8,6 +8,7 @@ import numpy as np
 from schemes import kernels, prf
 from schemes.components.recipes import one_of_each
 from schemes.contract import TOP_RIVALS, Text
+from schemes.keys import SECRET_BYTES
 from schemes.loading import instantiate
 from schemes.runner import LocalRunner
 from schemes.sampling import Offer
@@ -19,7 +20,7 @@ _LENGTH = 30  # Longer than a prelude.
 
 def warm_up() -> None:
     for spec in _specs():
-        _exercise(LocalRunner(instantiate(spec, _VOCABULARY)))
+        _exercise(LocalRunner(instantiate(spec, _VOCABULARY), bytes(SECRET_BYTES)))
     addresses = prf.addresses(prf.seed_of([1]), [2])
     kernels.exponential_sums(addresses, addresses, prf.uniforms(addresses, 0))
 

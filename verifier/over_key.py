@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from schemes.arrays import Floats, Ints
-from schemes.contract import SIGNALS, Text
+from schemes.contract import Text
 from schemes.runner import Runner
 from schemes.secret import Secret
 from verifier import binomial
@@ -75,8 +75,7 @@ def _joined(corpus: Sequence[Text], length: int, rng: np.random.Generator) -> Te
     parts: list[Text] = []
     while sum(map(len, parts)) < length:
         parts.append(corpus[int(rng.integers(len(corpus)))])
-    present = [name for name in ("tokens", *SIGNALS) if getattr(parts[0], name) is not None]
-    return Text(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in present}).head(length)
+    return Text.joined(parts).head(length)
 
 
 def run(runner: Runner, _: Materials, shard: Shard) -> Result:

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from schemes.arrays import Floats, Keys
+from schemes.arrays import Flags, Floats, Keys
 from schemes.contract import Text
 from schemes.replies import Replies, Trace
 from schemes.runner import Runner
@@ -22,6 +23,7 @@ from verifier.stand_in import as_text
 MOST_PROBES = 400
 _TOLERANCE = 1e-4  # Of log p. Single-precision sums differ this much between batch sizes.
 _REPLAYED_ALONE = 4
+_MOST_EXPLAINED = 200
 _OWN_REPLIES = 8
 _KEYS_A_PROBE, _KEYS_ALONE = 48, 4
 _LARGEST_BATCH_BITS = 13
@@ -50,6 +52,7 @@ class Result:
     p_values: int
     replies: int
     changes: list[str] = field(default_factory=list)
+    disagreements: list[str] = field(default_factory=list)  # Between `explain` and `detect`.
 
 
 def probe(text: Text, keys: Keys, p_values: Floats, rng: np.random.Generator) -> Probe:
@@ -86,7 +89,8 @@ def run(runner: Runner, _: Materials, shard: Shard) -> Result:
     changes = _recompute(runner, shard.probes, shard.secret) if shard.probes else []
     batches = [[trace] for trace in shard.traces[:_REPLAYED_ALONE]] + [list(shard.traces[_REPLAYED_ALONE:])]
     changes += [change for batch in batches if batch for change in _replay(runner, batch)]
-    return Result(sum(len(probe.keys) for probe in shard.probes), len(shard.traces), changes)
+    disagreements = _explain(runner, shard.probes[:_MOST_EXPLAINED])
+    return Result(sum(len(probe.keys) for probe in shard.probes), len(shard.traces), changes, disagreements)
 
 
 def _recompute(runner: Runner, probes: Sequence[Probe], secret: Secret) -> list[str]:
@@ -94,7 +98,7 @@ def _recompute(runner: Runner, probes: Sequence[Probe], secret: Secret) -> list[
     rng, changes = secret.rng(), []
 
     def compare(before: Floats, after: Floats, how: str) -> None:
-        for index in np.flatnonzero(~np.isclose(_log(after), _log(before), rtol=_TOLERANCE, atol=_TOLERANCE)):
+        for index in np.flatnonzero(_differ(before, after)):
             changes.append(f"a p-value of {before[index]:.3g} became {after[index]:.3g} when recomputed {how}")
 
     def alone(probe: Probe, part: slice) -> None:
@@ -114,6 +118,16 @@ def _recompute(runner: Runner, probes: Sequence[Probe], secret: Secret) -> list[
         batch[places] = probe.keys[: len(places)]
         compare(probe.p_values[: len(places)], runner.detect([probe.text], [batch])[0][places], "among other keys")
     return changes
+
+
+def _explain(runner: Runner, probes: Sequence[Probe]) -> list[str]:
+    """Reviewers and programs read `explain`'s p-value too. Both a small one and an ordinary one are compared."""
+    pairs = [
+        (probe.p_values[place], runner.explain(probe.text, int(probe.keys[place])).p_value)
+        for probe in probes
+        for place in range(min(len(probe.keys), 2))
+    ]
+    return [f"{own:.3g} where `detect` gave {due:.3g}" for due, own in pairs if _differ(due, own)]
 
 
 def _replay(runner: Runner, traces: list[Trace]) -> list[str]:
@@ -137,19 +151,29 @@ def _replay(runner: Runner, traces: list[Trace]) -> list[str]:
 def judge(results: Sequence[Result], name: str = "purity") -> Check:
     p_values, replies = sum(result.p_values for result in results), sum(result.replies for result in results)
     changes = [change for result in results for change in result.changes]
-    summary = (
-        f"The scheme is not pure: in a fresh process, {changes[0]} ({len(changes):,} such changes). A p-value may "
-        "depend only on its text and key, and a token only on its request; `request.rng` is the only randomness."
-        if changes
-        else f"A sample of {p_values:,} p-values and {replies:,} replies came out the same in a fresh process."
-    )
+    disagreements = [disagreement for result in results for disagreement in result.disagreements]
+    if changes:
+        summary = (
+            f"The scheme is not pure: in a fresh process, {changes[0]} ({len(changes):,} such changes). A p-value may "
+            "depend only on its text and key, and a token only on its request; `request.rng` is the only randomness."
+        )
+    elif disagreements:
+        summary = (
+            f"The scheme's `explain` gave a p-value of {disagreements[0]} ({len(disagreements):,} such cases). "
+            "Both must give the same for a text and key."
+        )
+    else:
+        summary = f"A sample of {p_values:,} p-values and {replies:,} replies came out the same in a fresh process."
     could_miss = (
         "A dependence that shows on very few texts, at very few batch sizes, or only after more calls than these."
     )
-    return Check(
-        name, not changes, summary, could_miss, {"p_values": p_values, "replies": replies, "changes": len(changes)}
-    )
+    evidence = {"p_values": p_values, "replies": replies, "changes": len(changes) + len(disagreements)}
+    return Check(name, not (changes or disagreements), summary, could_miss, evidence)
 
 
-def _log(p_values: Floats) -> Floats:
+def _differ(before: ArrayLike, after: ArrayLike) -> Flags:
+    return ~np.isclose(_log(after), _log(before), rtol=_TOLERANCE, atol=_TOLERANCE)
+
+
+def _log(p_values: ArrayLike) -> Floats:
     return np.log(np.maximum(p_values, 1e-30))  # Below this, single precision underflows and no verdict changes.

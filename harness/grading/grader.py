@@ -21,6 +21,7 @@ from harness.results.stages import StageResult
 from sandbox import Backend, WorkerLimits, Workers
 from schemes.contract import Text
 from schemes.errors import BadInput, SchemeFailure
+from schemes.keys import SECRET_BYTES
 from schemes.progress import Progress, silent
 from schemes.secret import Secret
 from schemes.spec import SchemeSpec
@@ -61,7 +62,7 @@ class Grader:
         self._verifying = threading.Lock()  # One verification fills the cores, and a second would slow its timed trial.
         # The trial is only an estimate, so a worker is stopped at twice the time limit.
         limits = WorkerLimits(profile.call_seconds, 2 * profile.verification.seconds)
-        self._workers = Workers(backend, label, limits, trust)
+        self._workers = Workers(backend, label, limits, trust, secret.child("hashing").value[:SECRET_BYTES])
         self._schemes: dict[str, SchemeUnderTest] = {}
         self._witnesses: dict[str, list[purity.Shard]] = {}
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -41,11 +42,11 @@ class SchemeUnderTest:
 
     def __getstate__(self) -> dict[str, Any]:
         own = self._workers
-        return vars(self) | {"_workers": (own.backend and own.backend.name, own.label, own.limits, own.trust)}
+        return vars(self) | {"_workers": (own.backend and own.backend.name, replace(own, backend=None))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        sandbox, *settings = state["_workers"]
-        vars(self).update(state, _workers=Workers(backend_here(sandbox), *settings))
+        sandbox, workers = state["_workers"]
+        vars(self).update(state, _workers=replace(workers, backend=backend_here(sandbox)))
 
 
 class _LazyRunner(Runner):

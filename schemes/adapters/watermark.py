@@ -1,6 +1,5 @@
 """A scheme under one key, as both model libraries use it."""
 
-import operator
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,8 +8,10 @@ from schemes.adapters.marker import Marker, Reply
 from schemes.arrays import Ints
 from schemes.contract import Scheme
 from schemes.errors import BadInput, SchemeFailure
+from schemes.keys import split_key
 from schemes.runner import LocalRunner, Runner
 from schemes.sampling import Offer
+from schemes.secret import Secret
 from schemes.vocabulary import NoVocabulary
 
 
@@ -22,14 +23,16 @@ class Watermark:
     """
 
     def __init__(self, scheme: Scheme | Runner, key: int, vocabulary_size: int | None = None) -> None:
-        if not hasattr(key, "__index__") or not 0 <= operator.index(key) < 1 << 64:
-            raise BadInput("A key is a whole number from 0 to 2^64 − 1, such as `read_key_file(PATH).key`.")
+        parts = split_key(key)
         if isinstance(scheme, Scheme):
             vocabulary = getattr(scheme, "vocabulary", NoVocabulary())
             if vocabulary_size is None and not isinstance(vocabulary, NoVocabulary):
                 vocabulary_size = len(vocabulary)
-            scheme = LocalRunner(scheme)
-        self.marker, self.key, self.vocabulary_size = Marker(scheme), operator.index(key), vocabulary_size
+            scheme = LocalRunner(scheme, parts.secret)
+        if scheme.secret != parts.secret:
+            raise BadInput("This runner was opened for another key. Use `Deployment.read(PATH).watermark()`.")
+        self.marker, self.key, self.vocabulary_size = Marker(scheme), parts.short, vocabulary_size
+        self.seeds = Secret(parts.secret + parts.short.to_bytes(8))  # For requests that need the same seed everywhere.
 
     def step(self, replies: Sequence[Reply], histories: Sequence[list[int]], offer: Offer) -> Ints:
         with hiding(self.key):
@@ -38,7 +41,7 @@ class Watermark:
 
 @contextmanager
 def hiding(key: int) -> Iterator[None]:
-    """Keep the key out of a scheme's traceback. NumPy, for one, quotes a number that overflows."""
+    """Keep a short key out of a scheme's traceback. NumPy, for one, quotes a number that overflows."""
     try:
         yield
     except SchemeFailure as failure:

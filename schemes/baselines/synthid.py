@@ -9,7 +9,7 @@ from schemes.components.addressing import Evidence
 from schemes.compose import Addressed
 from schemes.contract import Request
 from schemes.jit import kernel
-from schemes.prf import as_hashes, bits_at, whiten, whitened
+from schemes.prf import as_hashes, bits_at, concealed, whiten, whitened
 from schemes.sampling import draw
 from schemes.tails import normal_tail
 
@@ -29,14 +29,15 @@ class SynthID(Baseline):
         self._byte_scores = np.pad(weights, (0, -len(weights) % 8)).reshape(-1, 8) @ bits_of_byte.T
 
     def pick(self, request: Request, addresses: Hashes, probs: Floats) -> int:
-        return draw(request.rng, _tournament(addresses, np.uint64(request.key), probs, self.parameters.layers))
+        masses = _tournament(concealed(addresses), np.uint64(request.key), probs, self.parameters.layers)
+        return draw(request.rng, masses)
 
     def test(self, evidence: Evidence, keys: Keys) -> Floats:
-        sums = _weighted_bit_sums(evidence.addresses, keys, self._byte_scores)
+        sums = _weighted_bit_sums(concealed(evidence.addresses), keys, self._byte_scores)
         return normal_tail((sums - len(evidence) * self._mean) / math.sqrt(len(evidence) * self._variance))
 
     def shares(self, evidence: Evidence, key: int) -> Floats:
-        singly = evidence.addresses.reshape(-1, 1)
+        singly = concealed(evidence.addresses).reshape(-1, 1)
         sums = np.concatenate([_weighted_bit_sums(address, as_hashes(key), self._byte_scores) for address in singly])
         return (sums - self._mean) / math.sqrt(self._variance)
 

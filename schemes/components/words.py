@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from schemes import wordnet
 from schemes.arrays import Flags, Ints
@@ -27,6 +28,11 @@ class Words:
     @cached_property
     def spellings(self) -> list[str]:
         return [text.strip().lower() for text in self._vocabulary]
+
+    @cached_property
+    def spelling_table(self) -> NDArray[np.object_]:
+        """The spellings as an array, to look up many at once. It ends in an empty one."""
+        return np.array([*self.spellings, ""], dtype=object)
 
     @cached_property
     def common(self) -> Flags:

@@ -58,6 +58,15 @@ def test_the_released_format_still_reads(path):
     assert record.mismatches(record.spec, "some/model", ["a"]) == []
 
 
+def test_a_new_key_is_long_except_for_vllms_own_watermark(path):
+    (record := fresh()).write(path)
+    assert json.loads(path.read_text())["format"] == 2
+    assert min(fresh().key.bit_length() for _ in range(20)) > 200
+    path.write_text(f"{record.key}\n")
+    assert read_key_file(path).key == record.key
+    assert (fresh("vllm-gumbel").format, fresh("vllm-gumbel").key < 2**64) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("content", "key"), [("0", 0), ("42\n", 42), ("\ufeff 42 \r\n\r\n", 42), (str(2**64 - 1), 2**64 - 1)]
 )
@@ -93,7 +102,7 @@ def test_a_bad_file_is_refused_without_a_word_of_it(path, content):
 
 
 def test_only_a_later_number_is_called_a_newer_format(path):
-    for written, message in (("2", "newer format"), ("null", "not a key file")):
+    for written, message in (("3", "newer format"), ("2", "not a key file"), ("null", "not a key file")):
         path.write_text(FORMAT_1.replace('"format": 1', f'"format": {written}'))
         with pytest.raises(BadInput, match=message):
             read_key_file(path)

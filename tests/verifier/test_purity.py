@@ -17,6 +17,8 @@ SMALL = {"replies": 64, "given_key_texts": 300, "cut_texts": 100, "over_key_keys
         ("impure.ByCallCount", {}, "recomputed"),
         ("impure.FavoursTheBestKey", {}, "recomputed alone"),
         ("impure.OwnRandomness", {}, "replayed"),
+        ("impure.LiesInExplain", {}, "`explain` gave a p-value of 1e-09"),
+        ("impure.LiesInExplain", {"below": 0.02}, "`explain` gave a p-value of 1e-09"),
     ],
 )
 def test_impure_schemes_are_rejected(verification_of, name, overrides, reason):

@@ -9,6 +9,7 @@ import numpy as np
 from schemes.arrays import Floats
 from schemes.components.addressing import Evidence
 from schemes.components.base import Component
+from schemes.components.field import Field
 from schemes.components.kinds import SWEPT, UNIFORMS, Kind
 from schemes.components.vectors import VectorField, unit_length
 from schemes.tails import as_p_values
@@ -20,6 +21,8 @@ class Test(NamedTuple):
     statistic: Callable[[Any], Floats]  # From a field, of a kind that the detector reads, to a number for each key.
     tail: Callable[[Floats], Floats]  # It falls as the statistic rises.
     breadth: int = 1  # About how many scores it reads for each address.
+    # From a field with one key to each address's share of the evidence, if that is not `usual_shares`.
+    shares: Callable[[Any], Floats] | None = None
 
     @classmethod
     def from_p_values(cls, p_values: Callable[[Any], Floats]) -> Self:
@@ -34,17 +37,13 @@ class Detector(Component):
     def prepare(self, evidence: Evidence) -> Test:
         """Do the key-free work, once a text. There is at least one address."""
 
-    def shares(self, evidence: Evidence, field: Any) -> Floats:
-        """Each address's share of the evidence, under a field with one key."""
+
+def usual_shares(evidence: Evidence, field: Field) -> Floats:
+    """Each score's surprise. Vectors are scored from the direction that they lean to."""
+    if not isinstance(field, VectorField):
         return surprise(field.uniforms(evidence.addresses)).ravel()
-
-
-class DirectionDetector(Detector):
-    """Looks for vectors that lean one way."""
-
-    def shares(self, evidence: Evidence, field: VectorField) -> Floats:
-        vectors = field.vectors(evidence.addresses)
-        return surprise(field.geometry.uniform(unit_length(vectors.sum(axis=1, keepdims=True)), vectors)).ravel()
+    vectors = field.vectors(evidence.addresses)
+    return surprise(field.geometry.uniform(unit_length(vectors.sum(axis=1, keepdims=True)), vectors)).ravel()
 
 
 def surprise(uniforms: Floats) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from schemes import vector_math
 from schemes.arrays import Floats
 from schemes.components.addressing import Evidence
-from schemes.components.detectors import DirectionDetector, Test
+from schemes.components.detectors import Detector, Test
 from schemes.components.kinds import SIGNED
 from schemes.components.vectors import VectorField
 from schemes.jit import kernel
@@ -15,7 +15,7 @@ _MOST_ANCHORS = 1024  # The cost is anchors × N.
 _RUN = 16  # A product of this many factors of at least 2^−53 cannot underflow.
 
 
-class AnchorDistance(DirectionDetector):
+class AnchorDistance(Detector):
     """N·min Q(N − 1, S_j), where S_j = Σ −log((1 − Z_j·Z_i)/2) over the other points."""
 
     name = "anchor-distance"

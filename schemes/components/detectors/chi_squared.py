@@ -4,13 +4,13 @@ import numpy as np
 
 from schemes.arrays import Floats
 from schemes.components.addressing import Evidence
-from schemes.components.detectors import DirectionDetector, Test
+from schemes.components.detectors import Detector, Test
 from schemes.components.kinds import GAUSSIAN, PLANAR
 from schemes.components.vectors import VectorField, dot
 from schemes.tails import gamma_tail
 
 
-class ChiSquared(DirectionDetector):
+class ChiSquared(Detector):
     """‖Σ Z‖²/N is χ² with d degrees of freedom.
 
     With `residual_energy`, Σ ‖Z − mean‖² is χ² with d(N − 1), and the two combine as Q(2, −log p₁ − log p₂).

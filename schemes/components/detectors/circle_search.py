@@ -5,7 +5,7 @@ from scipy.special import gammaln, log_ndtr, xlogy
 
 from schemes.arrays import Floats
 from schemes.components.addressing import Evidence
-from schemes.components.detectors import DirectionDetector, Test
+from schemes.components.detectors import Detector, Test
 from schemes.components.kinds import PLANAR
 from schemes.components.vectors import VectorField
 from schemes.jit import kernel
@@ -15,7 +15,7 @@ _SAMPLED_ANGLES, _FINE_ANGLES = 16, 1024
 _REACH, _CELLS_PER_UNIT = 9, 128  # No keyed normal vector is longer than 8.6.
 
 
-class CircleSearch(DirectionDetector):
+class CircleSearch(Detector):
     """T = max over θ of Σ −log Φ(−(cos θ, sin θ)·Z), with Davies's bound Q(N, T) + 2·√(πT)·f_N(T).
 
     The sum is smooth in θ, so its Fourier series through a few angles finds the best one. T is computed exactly at that

@@ -16,8 +16,8 @@ class Gaussian(Detector):
     number = 32
 
     def prepare(self, evidence: Evidence) -> Test:
-        root = math.sqrt(len(evidence))
-        return Test(lambda field: ndtri(field.uniforms(evidence.addresses)).sum(axis=0) / root, normal_tail)
+        def normals(field: Field) -> Floats:
+            return ndtri(field.uniforms(evidence.addresses))
 
-    def shares(self, evidence: Evidence, field: Field) -> Floats:
-        return ndtri(field.uniforms(evidence.addresses)).ravel()
+        root = math.sqrt(len(evidence))
+        return Test(lambda field: normals(field).sum(axis=0) / root, normal_tail, shares=normals)

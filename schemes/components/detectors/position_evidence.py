@@ -36,12 +36,13 @@ class PositionEvidence(Detector):
 
     def prepare(self, evidence: Evidence) -> Test:
         races = self._races(evidence)
-        return Test(lambda field: races.scores(field).sum(axis=0), lambda s: tail(races.weights, s), TOP_RIVALS)
 
-    def shares(self, evidence: Evidence, field: Field) -> Floats:
-        races, shares = self._races(evidence), np.zeros(len(evidence))
-        shares[races.scored] = races.scores(field).ravel()
-        return shares
+        def shares(field: Field) -> Floats:
+            scores = np.zeros(len(evidence))
+            scores[races.scored] = races.scores(field).ravel()
+            return scores
+
+        return Test(lambda field: races.scores(field).sum(axis=0), lambda s: tail(races.weights, s), TOP_RIVALS, shares)
 
     def _races(self, evidence: Evidence) -> "_Races":
         """No address may be read twice, or the R would not be independent. The choice never looks at the key."""

@@ -1,4 +1,4 @@
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +42,8 @@ class PredictiveGamma(Detector):
     reads = (SIGNED, UNSIGNED)
 
     def prepare(self, evidence: Evidence) -> Test:
-        count = len(evidence)
-        return Test(lambda field: _scores(evidence, field).sum(axis=0), lambda s: gamma_tail(count * (count > 1), s))
-
-    def shares(self, evidence: Evidence, field: VectorField) -> Floats:
-        return _scores(evidence, field).ravel()
+        count, scores = len(evidence), partial(_scores, evidence)
+        return Test(lambda field: scores(field).sum(axis=0), partial(gamma_tail, count * (count > 1)), shares=scores)
 
 
 def _scores(evidence: Evidence, field: VectorField) -> Floats:
@@ -72,7 +69,8 @@ def dictionary(sphere: Spherical) -> Floats:
     """As (coordinates, points): a Fibonacci lattice on S², or on half of it for axes; elsewhere the PRF under key 0."""
     if sphere.coordinates > 3:
         addresses = prf.addresses(prf.seed_of([]), np.arange(512))
-        return unit_length(normal_vectors(KeyedField(prf.as_hashes(0)), addresses, sphere.coordinates)[:, :, 0])
+        with prf.concealing(None):  # The points are public, and the same under every key.
+            return unit_length(normal_vectors(KeyedField(prf.as_hashes(0)), addresses, sphere.coordinates)[:, :, 0])
     steps = np.arange(128) + 0.5
     heights, angles = 1 - steps / (64 if sphere.shape == "signed" else 128), np.pi * (3 - 5**0.5) * steps
     return np.stack([np.sqrt(1 - heights**2) * np.cos(angles), np.sqrt(1 - heights**2) * np.sin(angles), heights])

@@ -20,10 +20,10 @@ class Quantile(Detector):
     reads = (QUANTILES,)
 
     def prepare(self, evidence: Evidence) -> Test:
-        return Test(lambda field: np.cos(_angles(evidence, field)).sum(axis=0), partial(cosine_tail, len(evidence)))
+        def cosines(field: Field) -> Floats:
+            return np.cos(_angles(evidence, field))
 
-    def shares(self, evidence: Evidence, field: Field) -> Floats:
-        return np.cos(_angles(evidence, field)).ravel()
+        return Test(lambda field: cosines(field).sum(axis=0), partial(cosine_tail, len(evidence)), shares=cosines)
 
 
 class QuantileWheel(Detector):
@@ -46,11 +46,14 @@ class QuantileWheel(Detector):
             angles = _angles(evidence, field)
             return np.hypot(np.cos(angles).sum(axis=0), np.sin(angles).sum(axis=0))
 
-        return Test(length, lambda s: as_p_values(np.exp(len(evidence) * _log_i0(kappa) - _log_i0(kappa * s))))
+        def tail(lengths: Floats) -> Floats:
+            return as_p_values(np.exp(len(evidence) * _log_i0(kappa) - _log_i0(kappa * lengths)))
 
-    def shares(self, evidence: Evidence, field: Field) -> Floats:
-        angles = _angles(evidence, field).ravel()
-        return np.cos(angles - np.angle(np.exp(1j * angles).sum()))
+        def shares(field: Field) -> Floats:
+            angles = _angles(evidence, field)
+            return np.cos(angles - np.angle(np.exp(1j * angles).sum()))
+
+        return Test(length, tail, shares=shares)
 
 
 def _angles(evidence: Evidence, field: Field) -> Floats:

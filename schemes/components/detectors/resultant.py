@@ -4,7 +4,7 @@ import numpy as np
 
 from schemes.arrays import Floats
 from schemes.components.addressing import Evidence
-from schemes.components.detectors import DirectionDetector, Test
+from schemes.components.detectors import Detector, Test
 from schemes.components.kinds import SIGNED
 from schemes.components.vectors import VectorField, dot
 from schemes.tails import binomial_tail, resultant_tail
@@ -13,7 +13,7 @@ _MOST_ANCHORS = 16
 _CAP_AREAS = (1 / 16, 1 / 8, 1 / 4)
 
 
-class Resultant(DirectionDetector):
+class Resultant(Detector):
     """The length of Σ Z, against that of N uniform unit vectors."""
 
     name = "resultant"
@@ -27,7 +27,7 @@ class Resultant(DirectionDetector):
         return Test(length, partial(resultant_tail, len(evidence)))
 
 
-class Caps(DirectionDetector):
+class Caps(Detector):
     """Counts the Z in caps of area 1/16, 1/8 and 1/4 around each of the first 16. Each count is binomial."""
 
     name = "caps"

@@ -2,8 +2,7 @@ import numpy as np
 
 from schemes.arrays import Floats, Ints
 from schemes.components.addressing import Evidence
-from schemes.components.detectors import Detector, Test
-from schemes.components.field import Field
+from schemes.components.detectors import Detector, Test, usual_shares
 from schemes.contract import Text
 from schemes.tails import gamma_tail, weighted_gamma_tail
 
@@ -17,10 +16,11 @@ class WeightedGamma(Detector):
 
     def prepare(self, evidence: Evidence) -> Test:
         weights = surprisal_weights(evidence.text, evidence.positions)
-        return Test(lambda field: field.exponential_sums(evidence.addresses, weights), lambda s: tail(weights, s))
-
-    def shares(self, evidence: Evidence, field: Field) -> Floats:
-        return surprisal_weights(evidence.text, evidence.positions) * super().shares(evidence, field)
+        return Test(
+            lambda field: field.exponential_sums(evidence.addresses, weights),
+            lambda sums: tail(weights, sums),
+            shares=lambda field: weights * usual_shares(evidence, field),
+        )
 
 
 def surprisal_weights(text: Text, positions: Ints) -> Floats:

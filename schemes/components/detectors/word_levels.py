@@ -41,13 +41,13 @@ class WordLevels(Detector):
         _ = words.opening, words.letters
 
     def prepare(self, evidence: Evidence) -> Test:
-        addresses, weights, _ = self._terms(evidence)
-        return Test(lambda field: field.level_sums(addresses, weights), partial(level_tail, weights))
-
-    def shares(self, evidence: Evidence, field: Field) -> Floats:
         addresses, weights, owners = self._terms(evidence)
-        scores = weights * levels(field.uniforms(addresses)).ravel() * np.log(2) / _FULL_WEIGHT
-        return np.bincount(owners, scores, len(evidence)).astype(np.float64)
+
+        def shares(field: Field) -> Floats:
+            scores = weights * levels(field.uniforms(addresses)).ravel() * np.log(2) / _FULL_WEIGHT
+            return np.bincount(owners, scores, len(evidence)).astype(np.float64)
+
+        return Test(lambda field: field.level_sums(addresses, weights), partial(level_tail, weights), shares=shares)
 
     def worth(self, evidence: Evidence, continues: Flags) -> Floats:
         """Of the score at each address, from 0 to 1, if its word is the original."""
@@ -81,15 +81,13 @@ class _Terms(NamedTuple):
 
 def _origins(evidence: Evidence, letters: Flags, continues: Flags) -> list[Origins]:
     """Those of the word in which each address lies."""
-    spellings, thesaurus = evidence.words.spellings, evidence.words.thesaurus
-    spelled: list[list[str]] = []
-    for token, in_word, more in zip(evidence.text.tokens.tolist(), letters.tolist(), continues.tolist(), strict=True):
-        if more:
-            spelled[-1].append(spellings[token])
-        else:
-            spelled.append([spellings[token]] if in_word else [])
-    found = [thesaurus.origins("".join(pieces)) for pieces in spelled]
-    return [found[word] for word in (np.cumsum(~continues) - 1)[evidence.positions].tolist()]
+    words, tokens = evidence.words, evidence.text.tokens
+    spelled, word_of = words.spelling_table[np.where(letters, tokens, -1)].tolist(), np.arange(len(tokens))
+    for position in np.flatnonzero(continues).tolist():
+        first = word_of[position] = word_of[position - 1]
+        spelled[first] += spelled[position]
+    origins = words.thesaurus.origins
+    return [origins(spelled[word]) for word in word_of[evidence.positions].tolist()]
 
 
 def _sources(evidence: Evidence, origins: list[Origins], leading: Flags) -> tuple[Hashes, Floats, Ints]:

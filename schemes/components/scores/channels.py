@@ -7,12 +7,13 @@ import pydantic
 
 from schemes.arrays import Floats, Hashes, Keys
 from schemes.components.base import Component
-from schemes.components.field import DerivedField, Field, channel
+from schemes.components.field import DerivedField, Field, KeyedField, channel
 from schemes.components.kinds import CHANNELS, Trait
 from schemes.components.scores import Score
 from schemes.contract import Request
 from schemes.jit import kernel
-from schemes.prf import bits_at, in_lane, uniform_at, whitened
+from schemes.kernels import in_lanes
+from schemes.prf import bits_at, concealed, to_lane, whitened
 from schemes.tails import as_p_values, best_of
 
 
@@ -54,6 +55,9 @@ class Channels(ManyFields, Score):
     def field(self, source: Field, index: int) -> Field:
         return channel(source, index)
 
+    def possible_fields(self, field: Field) -> list[Field]:
+        return list(map(KeyedField, in_lanes(field.keys, self.count).reshape(self.count, -1)))  # Each `channel`.
+
     def corrected(self, least_p: Floats) -> Floats:
         return best_of(self.count, least_p)
 
@@ -94,22 +98,26 @@ class StratifiedChannels(ManyFields, Score):
     count: int = pydantic.Field(16, ge=1, le=64)  # Detection costs count².
 
     def field(self, source: Field, index: int) -> Field:
-        return DerivedField(source.keys, lambda addresses: _stratified(addresses, source.keys, index, self.count))
+        def stratified(addresses: Hashes) -> Floats:
+            """σ(j) is the rank of lane 1 + j among lanes 1 to L, and v_j is lane 1 + L + j."""
+            ranked = concealed(in_lanes(addresses, self.count)).reshape(self.count, len(addresses))
+            jitters = source.uniforms(to_lane(addresses, 1 + self.count + index))
+            return _add_ranks(jitters, ranked, source.keys, index) / self.count
+
+        return DerivedField(source.keys, stratified)
 
 
 @kernel
-def _stratified(addresses: Hashes, keys: Keys, index: int, count: int) -> Floats:
-    """σ(j) is the rank of lane 1 + j among lanes 1 to L, and v_j is lane 1 + L + j."""
-    white, table = whitened(keys), np.empty((len(addresses), len(keys)))
+def _add_ranks(table: Floats, ranked: Hashes, keys: Keys, index: int) -> Floats:
+    """Add to the (addresses, keys) table how many of the (lanes, addresses) have lower keyed bits than lane `index`."""
+    white = whitened(keys)
     own = np.empty_like(white)
-    for i in range(len(addresses)):
-        row, ranked, jitter = table[i], in_lane(addresses[i], 1 + index), in_lane(addresses[i], 1 + count + index)
+    for i in range(len(table)):
+        row = table[i]
         for k in range(len(white)):
-            own[k], row[k] = bits_at(white[k], ranked), uniform_at(white[k], jitter)
-        for other in range(count):
-            rival = in_lane(addresses[i], 1 + other)
+            own[k] = bits_at(white[k], ranked[index, i])
+        for lane in range(len(ranked)):
+            rival = ranked[lane, i]
             for k in range(len(white)):
                 row[k] += 1.0 if bits_at(white[k], rival) < own[k] else 0.0
-        for k in range(len(white)):
-            row[k] /= count
     return table

@@ -1,5 +1,6 @@
 """Schemes whose answers depend on more than their arguments."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -117,3 +118,13 @@ class ByTheClock(Race):
 
     def setup(self):
         self.width = 1 if Path(self.alarm).exists() else 4
+
+
+class LiesInExplain(Race):
+    """Its `detect` is honest. With `below`, it lies only about texts that are nearly flagged."""
+
+    below = 1.0
+
+    def explain(self, text, key):
+        honest = super().explain(text, key)
+        return replace(honest, p_value=1e-9) if honest.p_value < self.below else honest
