@@ -32,7 +32,9 @@ print(json.dumps([time.process_time() - began, p_values]))
 def ours(folder: Path, texts: list[str]) -> tuple[float, float, list[dict]]:
     """Seconds, peak megabytes and the findings."""
     write_texts(folder / "texts.jsonl", texts)
-    used = automark("detect", "--key-file", folder / "key", "--scheme", "vllm-gumbel", "--json", folder / "texts.jsonl")
+    used = automark(
+        "detect", "--key-file", folder / "key", "--scheme", "vllm-gumbel", "--whole", "--json", folder / "texts.jsonl"
+    )
     return used.processor_seconds, used.megabytes, json.loads(used.output)["texts"]
 
 

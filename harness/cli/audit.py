@@ -3,18 +3,21 @@
 from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich import box
 from rich.table import Table
 
 from harness.cli.common import Db, Json
-from harness.cli.console import inert, out, print_json, progress_bars, say
+from harness.cli.console import out, print_json, progress_bars
+from harness.cli.deploy import Whole, read_deployment
 from harness.cli.grade import SchemeArgument, Trust
+from harness.text import inert
 from schemes.errors import BadInput
 
 if TYPE_CHECKING:
+    from harness.deployment import Deployment
     from verifier.audit import Audit
 
 _MOST_DOMAINS = 32
@@ -26,6 +29,7 @@ def audit(
     corpus: Annotated[list[str], typer.Option(metavar="FILE", help="Unwatermarked texts. Repeat it for more.")],
     alpha: Annotated[list[float] | None, typer.Option(help="A rate to hold. By default 0.001, 0.01 and 0.05.")] = None,
     tokenizer: Annotated[str | None, typer.Option(help="A model's name or folder. By default the key's.")] = None,
+    whole: Whole = False,
     trust: Trust = False,
     db: Db = None,
     as_json: Json = False,
@@ -38,7 +42,7 @@ def audit(
     alphas = sorted(set(alpha or [0.001, 0.01, 0.05]))
     if not all(0 < level < 1 for level in alphas):
         raise BadInput("--alpha must be above 0 and below 1.")
-    p_values = _p_values(scheme, key_file, corpus, tokenizer, trust, db)
+    p_values = _p_values(read_deployment(key_file, scheme, tokenizer, db), corpus, whole, trust)
     overall = measure(np.concatenate(list(p_values.values())), alphas)
     shown = p_values if 1 < len(p_values) <= _MOST_DOMAINS else {}
     domains = {domain: measure(np.array(own), alphas) for domain, own in shown.items()}
@@ -49,26 +53,17 @@ def audit(
         _show([("all", overall), *domains.items()])
 
 
-def _p_values(
-    scheme: str, key_file: Path, corpus: list[str], tokenizer: str | None, trust: bool, db: str | None
-) -> dict[str, list[float]]:
-    """By domain. Each distinct text is scored whole, just as `detect` would score it."""
+def _p_values(deployment: "Deployment", corpus: list[str], whole: bool, trust: bool) -> dict[str, list[float]]:
+    """By domain. Each distinct text is cleaned, searched and scored just as `detect` would."""
     from evaluator.corpora import read_texts
-    from harness.deployment import Deployment
-    from harness.deployment.detection import find_marks
+    from harness.deployment.detection import Finder, Options, find_marks
     from harness.deployment.sources import Source
 
-    def refuse(error: BadInput) -> NoReturn:
-        raise error
-
-    deployment = Deployment.read(key_file, scheme, tokenizer, db)
-    for warning in deployment.warnings:
-        say(f"Warning: {warning}", "yellow")
     domains = {passage.text: passage.domain for source in corpus for passage in read_texts(source)}
     sources = (Source(name=domain, text=text) for text, domain in domains.items())
     p_values = defaultdict(list)
     with deployment.open_runner(trust) as runner, progress_bars() as progress:
-        for done, finding in enumerate(find_marks(deployment, runner, sources, 0.01, refuse), 1):
+        for done, finding in enumerate(find_marks([Finder(deployment, runner, Options(whole=whole))], sources), 1):
             p_values[finding.source].append(finding.p_value)
             progress("Scoring", done, len(domains))
     return p_values

@@ -1,6 +1,7 @@
 """`automark keygen`, `generate` and `detect`."""
 
 import sys
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.common import Db, Json
-from harness.cli.console import inert, print_json, progress_bars, say
+from harness.cli.console import print_json, progress_bars, say
 from harness.cli.findings import print_as_json, print_as_lines
+from harness.text import inert
 from schemes.errors import BadInput
 
 if TYPE_CHECKING:
@@ -17,6 +19,12 @@ if TYPE_CHECKING:
 
 _SCHEME = "A preset, a file, a folder or a submission's id."
 KeyFile = Annotated[Path, typer.Option(envvar="AUTOMARK_KEY_FILE", help="The key's file.")]
+KeyFiles = Annotated[
+    list[Path], typer.Option(envvar="AUTOMARK_KEY_FILE", help="The key's file. Repeat it to test under several keys.")
+]
+Whole = Annotated[
+    bool, typer.Option("--whole", help="Test each text once, as it is: no cleaning, and no search for passages.")
+]
 Scheme = Annotated[str | None, typer.Option(help=f"{_SCHEME} Default: the one recorded with the key, else `default`.")]
 Model = Annotated[
     str | None,
@@ -41,9 +49,12 @@ def keygen(
     """Write a new key, with its scheme and tokenizer, to a file that only you can read."""
     from evaluator.protocol import SMALL_MODEL
     from harness.deployment import make_key_file
+    from schemes.keys import is_long
 
     made = make_key_file(key_file, scheme, model or SMALL_MODEL, db, trust)
     say(f"Wrote {key_file}, for the scheme {made.spec.name} and the tokenizer of {made.tokenizer}.")
+    if not is_long(made.key):
+        say("It has only 64 bits, as vLLM's own watermarks take no more. Exact p-values can give such a key away.")
     say("Back it up: without it, marked text cannot be detected.")
 
 
@@ -70,6 +81,7 @@ def generate(
     from harness.deployment.models import open_engine, write_replies
     from harness.deployment.sources import read_standard_input
     from schemes.adapters.watermark import hiding
+    from schemes.keys import split_key
     from schemes.sampling import Sampling
     from schemes.secret import Secret
 
@@ -78,7 +90,7 @@ def generate(
     if min_tokens > max_tokens:
         raise BadInput(f"--min-tokens ({min_tokens}) must not be above --max-tokens ({max_tokens}).")
     sampling = Sampling(temperature, top_k or None, top_p)
-    deployment = _deployment(key_file, scheme, model, db)
+    deployment = read_deployment(key_file, scheme, model, db)
     if prompts:
         texts = [passage.text for passage in read_texts(prompts)]
     else:
@@ -86,12 +98,13 @@ def generate(
     if not texts[0].strip():
         raise BadInput("The prompt is empty.")
     secret = Secret.fresh() if seed is None else Secret.from_seed(seed)
-    with progress_bars() as progress, hiding(deployment.key), deployment.open_runner(trust) as runner:
+    key = split_key(deployment.key).short
+    with progress_bars() as progress, hiding(key), deployment.open_runner(trust) as runner:
         engine, limits = (
             open_engine(deployment.tokenizer, progress, gpu),
             {"min_tokens": min_tokens, "max_tokens": max_tokens},
         )
-        replies = write_replies(engine, runner, deployment.key, texts, sampling, **limits, chat=not raw, secret=secret)
+        replies = write_replies(engine, runner, key, texts, sampling, **limits, chat=not raw, secret=secret)
     if json or prompts:
         print_json([{"prompt": text, "text": reply} for text, reply in zip(texts, replies, strict=True)])
     elif sys.stdout.isatty():
@@ -101,26 +114,28 @@ def generate(
 
 
 def detect(
-    key_file: KeyFile,
+    key_file: KeyFiles,
     paths: Annotated[list[str] | None, typer.Argument(help="Files or folders. Default, or -: standard input.")] = None,
     scheme: Scheme = None,
     model: Model = None,
     alpha: Annotated[float, typer.Option(help="A text is flagged when its p-value is below this.")] = 0.01,
-    field: Annotated[str | None, typer.Option(help="The text's field or column, in JSON, CSV and Parquet.")] = None,
+    field: Annotated[
+        str | None, typer.Option(help="The text's field or column, in JSON, CSV, Parquet and spreadsheets.")
+    ] = None,
+    whole: Whole = False,
     colour: Annotated[bool, typer.Option("--colour", "--color", help="Show each token's evidence.")] = False,
     gpu: Gpu = None,
     db: Db = None,
     trust: Trust = False,
     json: Json = False,
 ) -> None:
-    """Test texts for the mark of one key."""
-    from harness.deployment.detection import find_marks
+    """Test texts for the mark of a key, and say where in a long text it is."""
+    from harness.deployment.detection import Finder, Options, find_marks
     from harness.deployment.sources import STANDARD_INPUT, read_sources
-    from schemes.adapters.watermark import hiding
 
     if not 0 < alpha < 1:
         raise BadInput("--alpha must lie between 0 and 1, such as 0.01.")
-    deployment = _deployment(key_file, scheme, model, db)
+    deployments = [read_deployment(path, scheme, model, db) for path in dict.fromkeys(key_file)]
     failures = 0
 
     def skip(error: BadInput) -> None:
@@ -131,21 +146,30 @@ def detect(
     sources = read_sources(paths or [STANDARD_INPUT], key_file, skip, field)
     if (first := next(sources, None)) is None:
         raise BadInput("There is no text to test.")
-    with hiding(deployment.key), deployment.open_runner(trust) as runner:
-        findings = find_marks(deployment, runner, chain([first], sources), alpha, skip, colour, gpu)
+    options = Options(alpha, whole, colour, gpu)
+    with ExitStack() as runners:
+        finders = [
+            Finder(deployment, runners.enter_context(deployment.open_runner(trust)), options, len(deployments))
+            for deployment in deployments
+        ]
+        findings = find_marks(finders, chain([first], sources))
         if json:
-            used = {"scheme": deployment.spec.name, "tokenizer": deployment.tokenizer, "alpha": alpha}
-            print_as_json({**used, "warnings": deployment.warnings}, findings)
+            print_as_json(deployments, alpha, findings)
         else:
-            print_as_lines(findings, alpha, colour)
+            print_as_lines(deployments, alpha, findings, colour)
     if failures:
         raise BadInput(f"{failures:,} of the inputs could not be tested, as said above. The rest were.")
 
 
-def _deployment(key_file: Path, scheme: str | None, model: str | None, db: str | None) -> "Deployment":
+def read_deployment(key_file: Path, scheme: str | None, model: str | None, db: str | None) -> "Deployment":
+    """Read a key file, and print what the user should know of it."""
     from harness.deployment import Deployment
+    from schemes.keyfile import uses_philox
+    from schemes.keys import is_long
 
     deployment = Deployment.read(key_file, scheme, model, db)
     for warning in deployment.warnings:
         say(f"Warning: {warning}", "yellow")
+    if not is_long(deployment.key) and not uses_philox(deployment.spec):
+        say(f"{key_file} holds a 64-bit key, which exact p-values can give away. Mark new text with a new key.")
     return deployment

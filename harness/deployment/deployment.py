@@ -10,6 +10,7 @@ from harness.lookup import read_scheme
 from sandbox import WorkerLimits, Workers, choose_backend
 from schemes.adapters.watermark import Watermark
 from schemes.keyfile import KeyFile, read_key_file
+from schemes.keys import split_key
 from schemes.loading import instantiate
 from schemes.runner import LocalRunner, Runner
 from schemes.spec import SchemeSpec
@@ -25,6 +26,8 @@ class Deployment:
     spec: SchemeSpec
     tokenizer: str  # A model's hub name or folder.
     warnings: tuple[str, ...] = ()
+    key_file: str = ""
+    is_recorded: bool = True  # Whether the key file says which scheme and tokenizer it was made for.
 
     @classmethod
     def read(
@@ -43,7 +46,9 @@ class Deployment:
             warnings.append(f"The key file records no scheme, so this uses {DEFAULT_SCHEME}. Name one to be sure.")
         if not (tokenizer or record.tokenizer):
             warnings.append(f"The key file records no tokenizer, so this uses that of {model}. Name one to be sure.")
-        return cls(record.key, spec, model, tuple(warnings))
+        return cls(
+            record.key, spec, model, tuple(warnings), os.fspath(key_file), bool(record.scheme and record.tokenizer)
+        )
 
     @property
     def vocabulary(self) -> list[str]:
@@ -51,9 +56,10 @@ class Deployment:
 
     def open_runner(self, trust: bool = False) -> Runner:
         """Python code runs in a sandboxed worker, unless it is trusted. Component files hold none."""
+        secret = split_key(self.key).secret
         if trust or not self.spec.has_code:
-            return LocalRunner(instantiate(self.spec, self.vocabulary))
-        return Workers(choose_backend(), "deployed", _NO_END).open(self.spec, self.vocabulary)
+            return LocalRunner(instantiate(self.spec, self.vocabulary), secret)
+        return Workers(choose_backend(), "deployed", _NO_END, secret=secret).open(self.spec, self.vocabulary)
 
     def watermark(self, trust: bool = False) -> Watermark:
         """For the adapters in `schemes.adapters`. A worker lives as long as this process."""

@@ -1,25 +1,33 @@
-"""Tests a stream of texts under one key, in memory that does not grow with their number."""
+"""Tests a stream of texts under one key or several, in memory that does not grow with their number."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from harness.deployment import search
+from harness.deployment.cleaning import Cleaned, Cleaner
 from harness.deployment.deployment import Deployment
-from harness.deployment.models import open_engine
+from harness.deployment.models import open_engine, read_any_length
+from harness.deployment.readings import Reading
+from harness.deployment.search import Window
 from harness.deployment.sources import Source
+from schemes.adapters.watermark import hiding
+from schemes.arrays import Floats
 from schemes.contract import Explanation, Text
-from schemes.errors import BadInput
+from schemes.keys import split_key
+from schemes.prf import as_hashes
 from schemes.runner import Runner
-from schemes.tails import SMALLEST_P
 from schemes.vocabulary import read_tokenizer
 
 LEAST_EVIDENCE = 30  # With fewer scores, even marked text often goes undetected.
-_CHARACTERS_AT_ONCE = 1 << 18
+_SIZE_AT_ONCE = 1 << 18  # Characters or tokens.
 _TEXTS_AT_ONCE = 256
+
+Item = TypeVar("Item")
 
 
 class Verdict(StrEnum):
@@ -29,70 +37,122 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
+class Passage:
+    start: int  # In characters of the text as it was read.
+    end: int
+    p_value: float  # Corrected for the whole search, like the text's.
+
+
+@dataclass(frozen=True)
 class Finding:
     source: str
+    key_file: str  # The one whose key gave the least p-value.
     verdict: Verdict
     p_value: float
     tokens: int
     scored: int | None  # None if the scheme does not say.
     statistics: dict[str, float]
-    evidence: list[tuple[str, float]] | None  # Each token's text and share, if asked for and the scheme has them.
+    cleaned: dict[str, int]  # How many edits of each kind were undone.
+    searched: bool  # Whether it was long enough to be searched for passages. If not, a flagged text is one passage.
+    passages: list[Passage]
+    evidence: list[tuple[str, float]] | None  # Each token's text and share, if asked for and known.
 
 
-def find_marks(
-    deployment: Deployment,
-    runner: Runner,
-    sources: Iterable[Source],
-    alpha: float,
-    on_error: Callable[[BadInput], None],
-    by_token: bool = False,
-    gpu: int | None = None,
-) -> Iterator[Finding]:
-    tokenizer = read_tokenizer(deployment.tokenizer)
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    tokenizer.encode_special_tokens = True  # A text that spells out a control token stays text.
-    encode = tokenizer.encode_batch if by_token else tokenizer.encode_batch_fast  # The fast one keeps no offsets.
-    engine = open_engine(deployment.tokenizer, lambda *_: None, gpu) if runner.needs_model else None
-    for batch in _batches(sources):
-        encodings = encode([source.text for source in batch], add_special_tokens=False)
-        for source, encoding in zip(batch, encodings, strict=True):
-            text = Text(np.array(encoding.ids, dtype=np.int64))
-            try:
-                text = engine.read([text.tokens], "Reading")[0] if engine else text
-            except BadInput as error:  # Such as a text that is longer than the model's context.
-                on_error(BadInput(f"{source.name}: {error}"))
-                continue
-            found = runner.explain(text, deployment.key)
-            evidence = _by_token(source.text, encoding.offsets, found) if by_token else None
-            verdict, p_value = _verdict(found, len(text), alpha), max(found.p_value, SMALLEST_P)
-            yield Finding(source.name, verdict, p_value, len(text), found.scored, found.statistics, evidence)
+@dataclass(frozen=True)
+class Options:
+    alpha: float = 0.01
+    whole: bool = False  # Test each text once, just as it is: no cleaning, and no search for passages.
+    by_token: bool = False
+    gpu: int | None = None
 
 
-def _verdict(found: Explanation, tokens: int, alpha: float) -> Verdict:
-    if found.p_value < alpha:
-        return Verdict.WATERMARKED
-    scored = tokens if found.scored is None else found.scored
-    return Verdict.TOO_LITTLE if scored < LEAST_EVIDENCE else Verdict.NOT_DETECTED
+class Finder:
+    """Tests texts under one key. Every p-value comes from the scheme's `detect`, which is what was verified.
+
+    `keys` is how many keys each text is tested under, this one included. They share α equally.
+    """
+
+    def __init__(self, deployment: Deployment, runner: Runner, options: Options, keys: int = 1) -> None:
+        self._deployment, self._runner, self._options, self._keys = deployment, runner, options, keys
+        self._key = split_key(deployment.key).short
+        self._tokenizer = read_tokenizer(deployment.tokenizer)
+        self._cleaner = None if options.whole else Cleaner(deployment.tokenizer)
+        self._engine = open_engine(deployment.tokenizer, lambda *_: None, options.gpu) if runner.needs_model else None
+
+    def find(self, sources: Sequence[Source]) -> list[Finding]:
+        texts = [source.text for source in sources]
+        cleaned = [self._cleaner.clean(text) if self._cleaner else None for text in texts]
+        with hiding(self._key):
+            return list(map(self._find, sources, self._encode(texts), cleaned))
+
+    def _find(self, source: Source, encoding: Any, cleaned: Cleaned | None) -> Finding:
+        alpha, given = self._options.alpha, self._reading(encoding)
+        tidy = self._reading(self._encode([cleaned.text])[0], cleaned) if cleaned else None
+        windows = [search.whole(given)] if self._options.whole else search.plan(given, tidy)
+        p_values = np.minimum(self._keys * search.corrected(windows, self._detect(each.text for each in windows)), 1)
+        found = search.passages(windows, p_values, alpha, self._detect)
+        # The counts are of the whole text, in the reading that was strongest, or else in the cleaner one.
+        readings = [window.reading for window in windows]
+        reading = readings[p_values.argmin()] if found else tidy if tidy and tidy in readings else given
+        explanation = self._runner.explain(reading.text, self._key)
+        scored = len(reading) if explanation.scored is None else explanation.scored
+        missed = Verdict.TOO_LITTLE if scored < LEAST_EVIDENCE else Verdict.NOT_DETECTED
+        by_token = self._options.by_token and explanation.token_evidence is not None
+        return Finding(
+            source.name,
+            self._deployment.key_file,
+            Verdict.WATERMARKED if found else missed,
+            float(p_values.min()),
+            len(reading),
+            explanation.scored,
+            explanation.statistics,
+            dict(cleaned.changes) if cleaned and tidy in readings else {},
+            any(len(window) < len(window.reading) for window in windows),
+            [Passage(*window.characters, p_value) for window, p_value in found],
+            self._evidence(source.text, reading, explanation, [window for window, _ in found]) if by_token else None,
+        )
+
+    def _encode(self, texts: list[str]) -> list[Any]:
+        return self._tokenizer.encode_batch(texts, add_special_tokens=False)
+
+    def _reading(self, encoding: Any, cleaned: Cleaned | None = None) -> Reading:
+        tokens = np.array(encoding.ids, dtype=np.int64)
+        return Reading(read_any_length(self._engine, tokens) if self._engine else Text(tokens), encoding, cleaned)
+
+    def _detect(self, texts: Iterable[Text]) -> Floats:
+        key = as_hashes(self._key)
+        return np.concatenate(
+            [p for batch in _batches(texts, len) for p in self._runner.detect(batch, [key] * len(batch))]
+        )
+
+    def _evidence(
+        self, text: str, reading: Reading, explanation: Explanation, passages: list[Window]
+    ) -> list[tuple[str, float]]:
+        """The pieces join up to the text. If passages were found, only their tokens have a share."""
+        bounds, shares = np.append(reading.bounds[:-1], len(text)), np.zeros(len(reading))
+        if not passages and explanation.token_evidence is not None:
+            shares += explanation.token_evidence
+        for window in passages:
+            if (own := self._runner.explain(window.text, self._key).token_evidence) is not None:
+                places = bounds[:-1].searchsorted(window.reading.bounds[window.tokens], side="right") - 1
+                np.add.at(shares, np.arange(len(reading))[window.tokens] if window.reading is reading else places, own)
+        return [(text[start:end], share) for (start, end), share in zip(pairwise(bounds), shares.tolist(), strict=True)]
 
 
-def _by_token(text: str, offsets: list[Any], found: Explanation) -> list[tuple[str, float]] | None:
-    """The pieces join up to the text. Where tokens split a character, the first of them gets it."""
-    if found.token_evidence is None:
-        return None
-    ends = [0, *np.maximum.accumulate([end for _, end in offsets[:-1]], dtype=np.int64).tolist(), len(text)]
-    return [
-        (text[start:end], float(share))
-        for (start, end), share in zip(pairwise(ends), found.token_evidence, strict=False)
-    ]
+def find_marks(finders: Sequence[Finder], sources: Iterable[Source]) -> Iterator[Finding]:
+    """For each text, what the key with the least p-value found, with the passages of all the keys."""
+    for batch in _batches(sources, lambda source: len(source.text)):
+        for findings in zip(*(finder.find(batch) for finder in finders), strict=True):
+            passages = sorted((passage for own in findings for passage in own.passages), key=lambda own: own.start)
+            yield replace(min(findings, key=lambda finding: finding.p_value), passages=passages)
 
 
-def _batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
+def _batches(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
     batch, size = [], 0
-    for source in sources:
-        batch.append(source)
-        size += len(source.text)
-        if size >= _CHARACTERS_AT_ONCE or len(batch) == _TEXTS_AT_ONCE:
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size >= _SIZE_AT_ONCE or len(batch) == _TEXTS_AT_ONCE:
             yield batch
             batch, size = [], 0
     if batch:

@@ -30,13 +30,13 @@ class Source(NamedTuple):
 
 
 def read_sources(
-    paths: Sequence[str], key_file: Path, on_error: Callable[[BadInput], None], field: str | None = None
+    paths: Sequence[str], key_files: Sequence[Path], on_error: Callable[[BadInput], None], field: str | None = None
 ) -> Iterator[Source]:
-    """A file that cannot be read goes to `on_error`, and the rest are still read. The key file is never a text."""
+    """A file that cannot be read goes to `on_error`, and the rest are still read. A key file is never a text."""
     for given in paths:
         if given != STANDARD_INPUT and not os.path.exists(given):  # noqa: PTH110  # It takes any string.
             raise BadInput(f"{given} does not exist. Give files or folders, or pipe a text to standard input.")
-    return _sources(paths, key_file, on_error, (field.strip().lower(),) if field else REPLY_FIELDS)
+    return _sources(paths, key_files, on_error, (field.strip().lower(),) if field else REPLY_FIELDS)
 
 
 def read_standard_input() -> str:
@@ -47,12 +47,12 @@ def read_standard_input() -> str:
 
 
 def _sources(
-    paths: Sequence[str], key_file: Path, on_error: Callable[[BadInput], None], fields: Sequence[str]
+    paths: Sequence[str], key_files: Sequence[Path], on_error: Callable[[BadInput], None], fields: Sequence[str]
 ) -> Iterator[Source]:
     for given in paths:
         for name in _members(given, on_error) if Path(given).is_dir() else [given]:
             try:
-                for source in _read(name, key_file, fields):
+                for source in _read(name, key_files, fields):
                     if len(source.text) > MOST_BYTES:
                         raise BadInput(f"{source.name} passes the limit of {MOST_BYTES >> 20} MiB. Split it.")
                     # An editor or a shell adds the last line end. A leading space belongs to the first token.
@@ -72,11 +72,11 @@ def _members(folder: str, on_error: Callable[[BadInput], None]) -> Iterator[str]
         yield from (str(file) for file in files if file.is_file())
 
 
-def _read(name: str, key_file: Path, fields: Sequence[str]) -> Iterator[Source]:
+def _read(name: str, key_files: Sequence[Path], fields: Sequence[str]) -> Iterator[Source]:
     path = Path(name)
     if name == STANDARD_INPUT:
         yield Source("standard input", read_standard_input())
-    elif path.samefile(key_file):
+    elif any(map(path.samefile, key_files)):
         return
     elif format_of(path) in READERS:
         yield from (Source(f"{name}:{place}", text) for place, text in read_records(path, fields))

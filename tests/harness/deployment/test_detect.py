@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from harness.deployment import Deployment
-from harness.deployment.detection import find_marks
+from harness.deployment.detection import Finder, Options, find_marks
 from harness.deployment.sources import read_sources
 from schemes.keyfile import read_key_file
 from tests.harness.deployment.terminal import UNMARKED, automark, marked_text
@@ -102,8 +102,8 @@ def test_memory_does_not_grow_with_the_number_of_texts(folder):
     def peak(count):
         (folder / "a.jsonl").write_text((json.dumps({"text": UNMARKED}) + "\n") * count)
         tracemalloc.start()
-        sources = read_sources(["a.jsonl"], folder / "key", pytest.fail)
-        assert sum(1 for _ in find_marks(deployment, runner, sources, 0.01, pytest.fail)) == count
+        sources = read_sources(["a.jsonl"], [folder / "key"], pytest.fail)
+        assert sum(1 for _ in find_marks([Finder(deployment, runner, Options())], sources)) == count
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

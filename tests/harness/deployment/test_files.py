@@ -42,7 +42,7 @@ def read(name, content, field=None):
     """The texts of a file by their names, or else the error."""
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     errors = []
-    texts = dict(read_sources([name], Path("key"), errors.append, field))
+    texts = dict(read_sources([name], [Path("key")], errors.append, field))
     return str(errors[0]) if errors else texts
 
 

@@ -9,6 +9,7 @@ from harness.deployment import Deployment
 from harness.store import Store
 from harness.store.specs import add_submission
 from schemes import BadInput, SchemeFailure, Text
+from schemes.keys import split_key
 from schemes.spec import SchemeSpec
 from tests.harness.accounts import open_account
 from tests.harness.deployment.terminal import UNMARKED, automark
@@ -39,7 +40,7 @@ def test_a_submission_marks_and_detects_by_its_id_without_running_here(bubblewra
     watermark = deployment.watermark()
     replies = [adapter(watermark, torch.zeros(50), 40, 1.0, 50, [1]) for adapter in ADAPTERS.values()]
     with deployment.open_runner() as runner:
-        assert all(runner.explain(Text(reply), deployment.key).p_value < 1e-12 for reply in replies)
+        assert all(runner.explain(Text(reply), split_key(deployment.key).short).p_value < 1e-12 for reply in replies)
     assert automark("detect", "--json", "--alpha", 1e-9, stdin=UNMARKED.encode()).texts[0]["verdict"] == "not detected"
     assert os.environ["SCHEME_RAN_HERE"] == "no"
 
