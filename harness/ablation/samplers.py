@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from evaluator.cache import digest
-from schemes import prf
 from schemes.arrays import Floats, Ints, Keys
 from schemes.compose import Composed
 from schemes.contract import Request, Scheme
@@ -19,11 +18,11 @@ def identities(spec: SchemeSpec) -> tuple[str, str]:
     """Of a scheme's sampler, and of the whole scheme. Each changes with the source files of its parts."""
     scheme = from_components(spec)
     if not isinstance(scheme, Composed):
-        whole = digest([prf.VERSION, spec.hash, _source(scheme)])
+        whole = digest([spec.hash, _source(scheme)])
         return whole, whole
     *sampling, detecting = ([repr(part), _source(part)] for part in scheme.recipe.parts)
     assets = {path: content.hex() for path, content in spec.files.items() if path != COMPONENT_FILE}
-    sampler = digest([prf.VERSION, sampling, assets])
+    sampler = digest([sampling, assets])
     return sampler, digest([sampler, detecting, scheme.multiplier])
 
 
