@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.peer import TOKENS, peer_seconds
-from harness.grading import Grader, load_profile
+from harness.grading import Grader, Mode, load_profile
 from harness.grading.passages import Passages
 from harness.grading.scheme_under_test import SchemeUnderTest, worker_count
 from sandbox import Workers, choose_backend
@@ -46,7 +46,7 @@ def main(scale: int) -> None:
         sys.exit("This benchmark needs Docker or bubblewrap.")
     backend.prepare()
     sizes = Sizes(over_key_keys=scale * usual.over_key_keys, given_key_keys=scale * usual.given_key_keys)
-    sources = Grader(load_profile("quick"), Secret.fresh(), backend, standalone=True).sources
+    sources = Grader(load_profile("quick"), Secret.fresh(), backend, mode=Mode.STANDALONE).sources
     tokens = sources.corpus.tokens
     starts = np.linspace(0, len(tokens) - TOKENS, sizes.given_key_texts).astype(np.int64)
     corpus = Passages(tokens, np.column_stack([starts, starts + TOKENS, 0 * starts]), ["windows"])

@@ -12,7 +12,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness.results.leaderboard import leaderboard
+from harness.results.leaderboard import Leaderboard
+from harness.results.review import paired_history
 from harness.store import Store, queries
 from harness.store.models import Agent
 from tests.harness.viewer.example import code, evaluation, large_campaign, submit
@@ -35,7 +36,7 @@ def fetch(url: str) -> None:
 
 def rank_afresh(store: Store) -> None:
     with store.read() as session:
-        leaderboard(queries.history(session, queries.seen_by(1)))
+        Leaderboard(paired_history(session, queries.seen_by(1))).places()
 
 
 def add_result(store: Store, agent_id: int) -> None:

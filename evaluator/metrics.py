@@ -24,6 +24,10 @@ class Metric:
     abbreviation: str = ""  # For a narrow column.
 
     @property
+    def heading(self) -> str:
+        return self.abbreviation or self.title
+
+    @property
     def direction(self) -> str:
         return "higher is better" if self.higher_is_better else "lower is better"
 

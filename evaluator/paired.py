@@ -29,8 +29,8 @@ def paired_difference(first: Floats, second: Floats, imagined_gap: float = 0, co
 
 def difference(first: Result, second: Result, comparisons: int = 1) -> Estimate:
     """One scheme's result less another's, for the same metric on the same prompts."""
-    gap, table = first.value - second.value, Margins([first, second], comparisons)
-    below, above = table.of(np.array([0]))
+    gap = first.value - second.value
+    below, above = Margins([first, second]).of(np.array([0]), comparisons)
     return Estimate(gap, gap - float(below[0, 1]), gap + float(above[0, 1]))
 
 
@@ -41,15 +41,15 @@ class Margins:
     Results that have no values by prompt cannot be paired, and differ only where their own intervals are apart.
     """
 
-    def __init__(self, results: Sequence[Result], comparisons: int) -> None:
-        self._results, self._comparisons = results, comparisons
+    def __init__(self, results: Sequence[Result]) -> None:
+        self._results = results
         self._imagined_gap = WIDEST_GAP if results[0].metric.kind == Kind.RATE else 0
         sizes = {tuple(map(len, result.by_prompt)) for result in results}
         tables = zip(*(result.by_prompt for result in results), strict=True) if len(sizes) == 1 else ()
         self._centred = [table - table.mean(axis=1, keepdims=True) for table in map(np.array, tables)]
         self._squares = [(table**2).sum(axis=1) for table in self._centred]
 
-    def of(self, rows: Ints) -> tuple[Floats, Floats]:
+    def of(self, rows: Ints, comparisons: int) -> tuple[Floats, Floats]:
         """How far the interval of result `rows[i]` less result `j` reaches below and above it, each at [i, j]."""
         if not self._centred:
             below, above = np.array([(own.value - own.low, own.high - own.value) for own in self._results]).T
@@ -58,7 +58,7 @@ class Margins:
         for table, squares in zip(self._centred, self._squares, strict=True):
             # ‖a − b‖² = ‖a‖² + ‖b‖² − 2 a·b, so one product of matrices serves every pair.
             between = np.maximum(squares[rows, None] + squares - 2 * table[rows] @ table.T, 0)
-            squared += _squared_margin(between, table.shape[1], self._imagined_gap, self._comparisons)
+            squared += _squared_margin(between, table.shape[1], self._imagined_gap, comparisons)
         margins = np.sqrt(squared)
         return margins, margins
 

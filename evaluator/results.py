@@ -20,6 +20,11 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @property
+    def excludes_zero(self) -> bool:
+        """For a difference: whether it is clear of the noise."""
+        return round(self.low, _DIGITS) > 0 or round(self.high, _DIGITS) < 0
+
 
 @dataclass(frozen=True, slots=True)
 class Result:
@@ -33,6 +38,10 @@ class Result:
     # What `paired` compares, and agents never get: a value for each prompt. There is one array for each set of
     # prompts, as Self-BLEU has prompts of its own, and the arrays' means add up to `value`.
     by_prompt: Sequence["Floats"] = field(default=(), repr=False, compare=False)
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.value, self.low, self.high)
 
     @property
     def merit(self) -> float:

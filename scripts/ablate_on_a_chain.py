@@ -8,9 +8,9 @@ import numpy as np
 from evaluator.corpora import read_texts
 from evaluator.engines.base import Job, unwatermarked
 from evaluator.engines.pool import EnginePool
+from evaluator.paired import paired_difference
 from evaluator.protocol import Protocol
 from evaluator.self_bleu import self_bleu
-from harness.ablation.statistics import paired
 from schemes import Scheme, Text, load
 from schemes.arrays import Floats
 from schemes.replies import Replies, Trace, Unwatermarked
@@ -62,7 +62,7 @@ class Chain:
 def show(name: str, values: dict[str, Floats], against: dict[str, dict[str, Floats]]) -> None:
     print(name, *(f"{metric} {own.mean():.2f}" for metric, own in values.items()), sep="  ")
     for other, theirs in against.items():
-        gaps = {metric: paired(own - theirs[metric]) for metric, own in values.items()}
+        gaps = {metric: paired_difference(own, theirs[metric]) for metric, own in values.items()}
         print(
             f"    less {other}", *(f"{gap.value:+.2f} ± {gap.high - gap.value:.2f}" for gap in gaps.values()), sep="  "
         )

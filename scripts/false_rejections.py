@@ -6,7 +6,7 @@ python scripts/false_rejections.py RUNS [SCHEME] [PROFILE]
 import sys
 from collections import Counter
 
-from harness.grading import Grader, load_profile
+from harness.grading import Grader, Mode, load_profile
 from schemes.loading import instantiate
 from schemes.progress import silent
 from schemes.proportions import clopper_pearson
@@ -19,7 +19,7 @@ from verifier.verify import Traits, Verification
 
 def main(runs: str, scheme: str = "core:context.width=4", profile: str = "quick") -> None:
     grader, rejections, rejected = (
-        Grader(load_profile(profile), Secret.fresh(), None, standalone=True),
+        Grader(load_profile(profile), Secret.fresh(), None, mode=Mode.STANDALONE),
         Counter[str](),
         0,
     )

@@ -37,6 +37,8 @@ class StudySettings(Settings):
 
 
 class AblationSettings(Settings):
+    """An ablation file."""
+
     seed: int = 0
     prompts: Sources = Field(default_factory=lambda: ["builtin-prompts"])
     gpus: list[int] = Field(default_factory=list)
@@ -46,6 +48,8 @@ class AblationSettings(Settings):
 
 @dataclass(frozen=True)
 class Variant:
+    """One scheme of a study."""
+
     change: str
     unit: str | None
     spec: SchemeSpec
@@ -63,6 +67,8 @@ class Variant:
 
 @dataclass(frozen=True)
 class Study:
+    """One study of the file, checked and ready to run."""
+
     name: str
     settings: StudySettings
     protocol: Protocol
@@ -70,7 +76,7 @@ class Study:
 
 
 def read_ablation(path: Path) -> tuple[AblationSettings, list[Study]]:
-    """Everything in the file is checked here, before any model is loaded."""
+    """Read an ablation file, and check all of it before any model is loaded."""
     try:
         document = parse_yaml(path.read_bytes(), str(path))
     except OSError as error:

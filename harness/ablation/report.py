@@ -1,52 +1,154 @@
-"""A stored ablation as plain data: what `ablate --json` prints, and the viewer shows."""
+"""A stored ablation, as `ablate` prints it and the viewer shows it. Every difference is worked out as it is read."""
 
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from harness.ablation.statistics import by_prompt, differences
-from harness.store.models import Campaign, Submission
+from evaluator.metrics import ROBUSTNESS, Metric
+from evaluator.results import Estimate, Result
+from harness.ablation.statistics import Differences, Measured, Scale, Scores, differences
+from harness.results.entries import Json, results_json
+from harness.results.rows import read_results
+from harness.store.models import Campaign, Grading, Stage, Submission
 
-Entry = dict[str, Any]
+
+@dataclass(frozen=True)
+class Labels:
+    """What tells a variant from the others. It is stored as the submission's tags."""
+
+    study: str
+    name: str
+    change: str
+    unit: str | None
+    against: str | None  # The name of the variant from which it differs by one thing.
+    components: list[str]  # Those that it has and that one lacks.
 
 
-def report(session: Session, campaign_id: int) -> Entry:
-    """An unfinished ablation has the variants that are measured so far."""
+@dataclass(frozen=True)
+class Outline:
+    """The settings of a study that a reader of its results needs."""
+
+    name: str
+    reference: str
+    units: list[str]
+    comparisons: list[tuple[str, str]]
+    multiplier: float
+    draws: int
+    model: str
+    min_tokens: int
+    max_tokens: int
+    prompts: int
+    diversity_prompts: int
+    diversity_replies: int
+    alpha: float
+
+
+@dataclass(frozen=True, eq=False)
+class VariantReport:
+    """One measured variant."""
+
+    id: int
+    status: str
+    labels: Labels
+    results: dict[str, Result]
+    measured: Measured
+    scores: Scores
+    difference: Differences | None  # From the variant that it is compared against.
+
+    @property
+    def means(self) -> dict[Scale, dict[str, float]]:
+        return {scale: {name: float(row.mean()) for name, row in own.items()} for scale, own in self.scores.items()}
+
+    @property
+    def gain(self) -> Estimate | None:
+        """The robustness that it gained, in points."""
+        return self.difference[Scale.RATE][ROBUSTNESS.name] if self.difference else None
+
+    def to_json(self) -> Json:
+        figures = {"means": self.means, "difference": self.difference and _as_json(self.difference)}
+        facts = {"id": self.id, "status": self.status, **vars(self.labels)}
+        return facts | results_json(self.results) | figures | {"measured": self.measured.to_json()}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The difference between two variants, or two groups of them."""
+
+    name: str
+    against: str
+    difference: Differences
+
+    def to_json(self) -> Json:
+        return vars(self) | {"difference": _as_json(self.difference)}
+
+
+@dataclass(frozen=True)
+class StudyReport:
+    """The variants of one study that are measured so far."""
+
+    outline: Outline
+    variants: list[VariantReport]
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """The declaration of each metric in its tables, by name."""
+        measured = {name: result.metric for variant in self.variants[:1] for name, result in variant.results.items()}
+        return measured | {ROBUSTNESS.name: ROBUSTNESS}
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """The pairs that the study asks for, and each unit against the first, over all the changes."""
+        named = {variant.labels.name: variant.scores for variant in self.variants}
+        pairs = {(a, b): [(named[a], named[b])] for a, b in self.outline.comparisons if a in named and b in named}
+        changed = {(variant.labels.change, variant.labels.unit): variant.scores for variant in self.variants}
+        for unit in self.outline.units[1:]:
+            usual = self.outline.units[0]
+            if pooled := [(scores, changed[change, usual]) for (change, own), scores in changed.items() if own == unit]:
+                pairs[f"{unit} units", f"{usual} units"] = pooled
+        return [Comparison(*names, differences(pooled)) for names, pooled in pairs.items()]
+
+    def to_json(self) -> Json:
+        parts = {name: [each.to_json() for each in getattr(self, name)] for name in ("variants", "comparisons")}
+        return vars(self.outline) | parts
+
+
+@dataclass(frozen=True)
+class AblationReport:
+    """A whole ablation, finished or not."""
+
+    campaign: int
+    state: str
+    seed: int
+    studies: list[StudyReport]
+
+    def to_json(self) -> Json:
+        return vars(self) | {"studies": [study.to_json() for study in self.studies]}
+
+
+def report(session: Session, campaign_id: int) -> AblationReport:
+    """Read the ablation that is stored under that campaign number."""
     campaign = session.get_one(Campaign, campaign_id)
-    studies = []
-    for study in campaign.origin["studies"]:
-        variants = stored_variants(session, campaign_id, study["name"])
-        studies.append(study | {"variants": list(variants.values()), "comparisons": _comparisons(study, variants)})
-    return {"campaign": campaign.id, "state": campaign.state, "seed": campaign.config["seed"], "studies": studies}
+    outlines = {study["name"]: Outline(**study) for study in campaign.origin["studies"]}
+    variants: dict[str, dict[str, VariantReport]] = {name: {} for name in outlines}
+    rows = (
+        select(Submission.id, Submission.status, Submission.tags, Stage.metrics, Stage.detail)
+        .join(Grading, Grading.submission_id == Submission.id)
+        .join(Stage, Stage.grading_id == Grading.id)
+        .where(Submission.campaign_id == campaign_id, Grading.protocol_hash == campaign.protocol_hash)
+    )
+    for id, status, tags, stored, detail in session.execute(rows.order_by(Submission.id)):
+        labels = Labels(**{name: tags[name] for name in Labels.__annotations__})  # Rulings are kept in the tags too.
+        results, measured = read_results(stored), Measured.from_json(detail["measured"])
+        outline, earlier = outlines[labels.study], variants[labels.study]
+        metrics = {name: result.metric for name, result in results.items()}
+        scores = measured.scores(metrics, outline.multiplier, outline.alpha)
+        difference = differences([(scores, earlier[labels.against].scores)]) if labels.against else None
+        earlier[labels.name] = VariantReport(id, status, labels, results, measured, scores, difference)
+    studies = [StudyReport(outline, list(variants[name].values())) for name, outline in outlines.items()]
+    return AblationReport(campaign.id, campaign.state, campaign.config["seed"], studies)
 
 
-def stored_variants(session: Session, campaign_id: int, study: str) -> dict[str, Entry]:
-    rows = session.scalars(select(Submission).where(Submission.campaign_id == campaign_id).order_by(Submission.id))
-    return {row.tags["name"]: as_entry(row) for row in rows if row.tags["study"] == study}
-
-
-def as_entry(submission: Submission) -> Entry:
-    stage = submission.gradings[0].stages[0]
-    return {
-        "id": submission.id,
-        "status": submission.status,
-        **submission.tags,
-        "metrics": stage.metrics,
-        **stage.detail,
-    }
-
-
-def _comparisons(study: Entry, variants: dict[str, Entry]) -> list[Entry]:
-    """The pairs that the study asks for, and each unit against the first, over all the changes."""
-    pairs = {(a, b): [(a, b)] for a, b in study["comparisons"] if a in variants and b in variants}
-    names = {(variant["change"], variant["unit"]): name for name, variant in variants.items()}
-    for unit in study["units"][1:]:
-        usual = study["units"][0]
-        if pooled := [(name, names[change, usual]) for (change, own), name in names.items() if own == unit]:
-            pairs[f"{unit} units", f"{usual} units"] = pooled
-    scores = {name: by_prompt(own["measured"], study["multiplier"], study["alpha"]) for name, own in variants.items()}
-    return [
-        {"name": name, "against": against, "difference": differences([(scores[a], scores[b]) for a, b in pooled])}
-        for (name, against), pooled in pairs.items()
-    ]
+def _as_json(found: Differences) -> Json:
+    return {scale: {name: estimate._asdict() for name, estimate in own.items()} for scale, own in found.items()}

@@ -2,17 +2,18 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from evaluator.cache import digest
 from evaluator.corpora import read_texts
+from evaluator.pipeline import Evaluator
 from harness.ablation.config import AblationSettings, Study, Variant
-from harness.ablation.experiment import Experiment, Measured
-from harness.ablation.report import Entry, as_entry, report, stored_variants
-from harness.ablation.statistics import by_prompt, differences, means, metrics
+from harness.ablation.experiment import Experiment
+from harness.ablation.identity import Identities
+from harness.ablation.report import AblationReport, Labels, Outline, report
+from harness.results.rows import stored_results
 from harness.store import Store
 from harness.store.columns import now
 from harness.store.models import Campaign, Grading, Stage, Submission
@@ -24,22 +25,24 @@ from schemes.secret import Secret
 
 
 class Ablation:
-    """The same settings, data and components always name the same record, so running them again resumes it."""
+    """The studies of one file. The same settings, data and code name the same record, so a second run resumes it."""
 
     def __init__(self, settings: AblationSettings, studies: Sequence[Study], progress: Progress) -> None:
         self._settings, self._progress, self._secret = settings, progress, Secret.from_seed(settings.seed)
         prompts = [passage.text for source in settings.prompts for passage in read_texts(source)]
-        self._experiments = [
-            (study, Experiment(study, prompts, self._secret.child(study.name), cache_folder(), progress, settings.gpus))
-            for study in studies
-        ]
-        self._identity = digest({study.name: experiment.identity for study, experiment in self._experiments})
+        self._experiments, identities = [], Identities()
+        for study in studies:
+            secret = self._secret.child(study.name)
+            evaluator = Evaluator(study.protocol, prompts, secret, cache_folder(), progress, gpus=settings.gpus)
+            self._experiments.append(Experiment(study, evaluator, secret, identities))
+        self._identity = digest({experiment.study.name: experiment.identity for experiment in self._experiments})
 
-    def run(self, store: Store) -> Entry:
+    def run(self, store: Store) -> AblationReport:
+        """Measure and store each variant that the database does not hold yet."""
         campaign = self._open(store)
         try:
-            for study, experiment in self._experiments:
-                self._run_study(store, campaign, study, experiment)
+            for experiment in self._experiments:
+                self._run_study(store, campaign, experiment)
         except BaseException as error:
             self._close(store, campaign, State.FAILED if isinstance(error, Exception) else State.STOPPED)
             raise
@@ -47,19 +50,26 @@ class Ablation:
         with store.read() as session:
             return report(session, campaign)
 
-    def _run_study(self, store: Store, campaign: int, study: Study, experiment: Experiment) -> None:
+    def _run_study(self, store: Store, campaign: int, experiment: Experiment) -> None:
+        study = experiment.study
         with store.read() as session:
-            entries = stored_variants(session, campaign, study.name)
+            stored = _stored(session, campaign, study)
+        waiting = [variant for variant in study.variants if variant.name not in stored]
         task, started = f"Ablating: {study.name}", time.monotonic()
-        self._progress(task, len(entries), len(study.variants))
-        for variant, measured in experiment.measure(
-            [variant for variant in study.variants if variant.name not in entries]
-        ):
-            stage = _stage(study, variant, measured, entries, time.monotonic() - started)
+        self._progress(task, len(stored), len(study.variants))
+        for done, (variant, measured) in enumerate(experiment.measure(waiting), len(stored) + 1):
+            results = measured.results(experiment.evaluator.metrics, study.settings.multiplier, study.protocol.alpha)
+            stage = Stage(
+                name="evaluate",
+                outcome="passed",
+                metrics=stored_results(results),
+                detail={"measured": measured.to_json()},
+                seconds=time.monotonic() - started,
+            )
             with store.write() as session:
-                entries[variant.name] = as_entry(_save(session, campaign, study, variant, stage))
+                _save(session, campaign, study, variant, stage)
             started = time.monotonic()
-            self._progress(task, len(entries), len(study.variants))
+            self._progress(task, done, len(study.variants))
 
     def _open(self, store: Store) -> int:
         label = f"ablation-{self._identity[:16]}"
@@ -71,7 +81,7 @@ class Ablation:
                 protocol_hash=self._identity,
                 secret_fingerprint=self._secret.fingerprint,
             )
-            campaign.origin = {"studies": [_description(study) for study, _ in self._experiments]}
+            campaign.origin = {"studies": [vars(_outline(experiment.study)) for experiment in self._experiments]}
             campaign.state, campaign.heartbeat_at = State.RUNNING, now()
             session.add(campaign)
             session.flush()
@@ -83,42 +93,28 @@ class Ablation:
             row.state, row.ended_at = state, now()
 
 
-def _description(study: Study) -> Entry:
-    sizes = {"model", "prompts", "diversity_prompts", "diversity_replies", "min_tokens", "max_tokens", "alpha"}
-    settings = study.settings.model_dump(mode="json", exclude={"changes", "schemes", "evaluation"})
-    return {"name": study.name, **settings, **study.protocol.model_dump(include=sizes)}
+def _outline(study: Study) -> Outline:
+    settings = study.protocol.model_dump() | study.settings.model_dump(mode="json")
+    settings["name"] = study.name
+    return Outline(**{name: settings[name] for name in Outline.__annotations__})
 
 
-def _stage(study: Study, variant: Variant, measured: Measured, earlier: dict[str, Entry], seconds: float) -> Stage:
-    scores_of = partial(by_prompt, multiplier=study.settings.multiplier, alpha=study.protocol.alpha)
-    scores = scores_of(measured)
-    difference = variant.against and differences([(scores, scores_of(earlier[variant.against]["measured"]))])
-    return Stage(
-        name="evaluate",
-        outcome="passed",
-        metrics=metrics(scores, measured["unwatermarked"]),
-        detail={"means": means(scores), "difference": difference, "measured": measured},
-        seconds=seconds,
-    )
+def _stored(session: Session, campaign_id: int, study: Study) -> set[str]:
+    """The names of the study's variants that are measured."""
+    every = session.scalars(select(Submission.tags).where(Submission.campaign_id == campaign_id))
+    return {tags["name"] for tags in every if tags["study"] == study.name}
 
 
-def _save(session: Session, campaign_id: int, study: Study, variant: Variant, stage: Stage) -> Submission:
+def _save(session: Session, campaign_id: int, study: Study, variant: Variant, stage: Stage) -> None:
+    if variant.name in _stored(session, campaign_id, study):  # Another process is running the same ablation.
+        return
     against = next((other for other in study.variants if other.name == variant.against), None)
-    tags = {
-        "study": study.name,
-        "name": variant.name,
-        "change": variant.change,
-        "unit": variant.unit,
-        "against": variant.against,
-        "components": variant.components(against),
-    }
-    for submission in session.scalars(select(Submission).where(Submission.campaign_id == campaign_id)):
-        if submission.tags == tags:  # Another process is running the same ablation.
-            return submission
+    labels = Labels(
+        study.name, variant.name, variant.change, variant.unit, variant.against, variant.components(against)
+    )
     campaign = session.get_one(Campaign, campaign_id)
     campaign.seconds, campaign.heartbeat_at = campaign.seconds + stage.seconds, now()
     submission = add_submission(
-        session, variant.spec, campaign_id=campaign_id, role=Role.ABLATION, status=Status.MEASURED, tags=tags
+        session, variant.spec, campaign_id=campaign_id, role=Role.ABLATION, status=Status.MEASURED, tags=vars(labels)
     )
     submission.gradings.append(Grading(protocol_hash=campaign.protocol_hash, profile=study.name, stages=[stage]))
-    return submission

@@ -1,33 +1,12 @@
-"""The half of a scheme that writes replies. Schemes that differ only in their detector have the same one."""
+"""Runs many samplers in one batch. A sampler is the half of a scheme that writes replies."""
 
-import inspect
 from collections.abc import Sequence
 
 import numpy as np
 
-from evaluator.cache import digest
 from schemes.arrays import Floats, Ints, Keys
-from schemes.compose import Composed
 from schemes.contract import Request, Scheme
-from schemes.loading import from_components
 from schemes.replies import Unwatermarked
-from schemes.spec import COMPONENT_FILE, SchemeSpec
-
-
-def identities(spec: SchemeSpec) -> tuple[str, str]:
-    """Of a scheme's sampler, and of the whole scheme. Each changes with the source files of its parts."""
-    scheme = from_components(spec)
-    if not isinstance(scheme, Composed):
-        whole = digest([spec.hash, _source(scheme)])
-        return whole, whole
-    *sampling, detecting = ([repr(part), _source(part)] for part in scheme.recipe.parts)
-    assets = {path: content.hex() for path, content in spec.files.items() if path != COMPONENT_FILE}
-    sampler = digest([sampling, assets])
-    return sampler, digest([sampler, detecting, scheme.multiplier])
-
-
-def _source(part: object) -> str:
-    return inspect.getsource(inspect.getmodule(part) or type(part))
 
 
 class Switchboard(Unwatermarked):

@@ -1,66 +1,91 @@
-"""From p-values to figures with 95% intervals. The prompt is the unit: draws of an attack on one reply count as one."""
+"""From what was measured of variants to their means and paired differences. Draws on one reply count as one."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import stdtrit
 
-from evaluator.intervals import TAIL, Estimate, distance, rate
-from evaluator.metrics import CLEAN
+from evaluator.intervals import distance
+from evaluator.measurements import Fidelity
+from evaluator.metrics import ROBUSTNESS, Metric
+from evaluator.paired import WIDEST_GAP, paired_difference
+from evaluator.rates import Detections
+from evaluator.results import Estimate, Result
 from schemes.arrays import Floats
 
-ROBUSTNESS = "robustness"  # The mean over a study's attacks.
 
-Scores = dict[str, dict[str, Floats]]  # `rate`, `evidence` and `quality`: by name, a value for each prompt.
-Figures = dict[str, dict[str, dict[str, float]]]
+class Scale(StrEnum):
+    """The three ways in which an ablation compares variants."""
 
-
-def by_prompt(measured: dict[str, Any], multiplier: float, alpha: float) -> Scores:
-    """The rate is the percent flagged. The evidence is the mean −log₁₀ p, which needs far fewer replies to compare."""
-    p_values = {condition: np.array(rows) for condition, rows in measured["p_values"].items()}
-    scores = {
-        "rate": {condition: 100 * (multiplier * p < alpha).mean(axis=1) for condition, p in p_values.items()},
-        "evidence": {condition: np.log10(1 / p).mean(axis=1) for condition, p in p_values.items()},
-    }
-    for own in scores.values():
-        if attacked := [values for condition, values in own.items() if condition != CLEAN]:
-            own[ROBUSTNESS] = np.mean(attacked, axis=0)
-    return scores | {"quality": {name: np.array(values) for name, values in measured["quality"].items()}}
+    RATE = "rate"  # The percent detected.
+    EVIDENCE = "evidence"  # The mean −log₁₀ p before the multiplier, which needs far fewer replies to compare.
+    QUALITY = "quality"  # Each quality metric's own value, and not its distance from the model's.
 
 
-def metrics(scores: Scores, unwatermarked: dict[str, list[float]]) -> dict[str, dict[str, float]]:
-    """As `evaluate` reports them: rates, and distances from the unwatermarked model, all in percent."""
-    rates = {name: rate(own.sum() / 100, len(own)) for name, own in scores["rate"].items() if name != ROBUSTNESS}
-    distances = {name: distance(own, np.array(unwatermarked[name])) for name, own in scores["quality"].items()}
-    return {name: estimate._asdict() for name, estimate in (rates | distances).items()}
+Scores = dict[Scale, dict[str, Floats]]  # By metric, a value for each prompt.
+Differences = dict[Scale, dict[str, Estimate]]
 
 
-def means(scores: Scores) -> dict[str, dict[str, float]]:
-    return {kind: {name: float(values.mean()) for name, values in own.items()} for kind, own in scores.items()}
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """What was measured of one variant. All are by the metric's name."""
 
+    p_values: dict[str, Floats]  # (prompts, draws), and 1 where the attack failed.
+    attacks: dict[str, Fidelity]
+    quality: dict[str, Floats]  # A value for each prompt.
+    unwatermarked: dict[str, Floats]  # The same for the model's own replies.
 
-def differences(pairs: Sequence[tuple[Scores, Scores]]) -> Figures:
-    """The first less the second, prompt by prompt, averaged over the pairs."""
-    return {
-        kind: {
-            name: paired(
-                np.mean([first[kind][name] - second[kind][name] for first, second in pairs], axis=0),
-                extreme=100 / len(pairs) ** 0.5 if kind == "rate" else 0,
-            )._asdict()
-            for name in names
+    def results(self, metrics: Mapping[str, Metric], multiplier: float, alpha: float) -> dict[str, Result]:
+        """As `evaluate` reports them: rates, and distances from the unwatermarked model."""
+        # Each prompt has a key of its own, so there is no worst key, and they all go in one row.
+        rates = {
+            name: Detections(p_values[None], alpha).times(multiplier).result(metrics[name])
+            for name, p_values in self.p_values.items()
         }
-        for kind, names in pairs[0][0].items()
-    }
+        return rates | {
+            name: Result(metrics[name], *distance(values, self.unwatermarked[name]))
+            for name, values in self.quality.items()
+        }
+
+    def scores(self, metrics: Mapping[str, Metric], multiplier: float, alpha: float) -> Scores:
+        """Its values by prompt on each scale, with the mean over the attacks as one more metric."""
+        results = self.results(metrics, multiplier, alpha)
+        scores = {
+            Scale.RATE: {name: results[name].by_prompt[0] for name in self.p_values},
+            Scale.EVIDENCE: {name: np.log10(1 / p_values).mean(axis=1) for name, p_values in self.p_values.items()},
+        }
+        for own in scores.values():
+            parts = [values for name, values in own.items() if metrics[name].counts_towards == ROBUSTNESS.name]
+            own[ROBUSTNESS.name] = np.mean(parts, axis=0)
+        return scores | {Scale.QUALITY: self.quality}
+
+    def to_json(self) -> dict[str, Any]:
+        def lists(arrays: dict[str, Floats]) -> dict[str, Any]:
+            return {name: array.tolist() for name, array in arrays.items()}
+
+        return {
+            "p_values": lists(self.p_values),
+            "attacks": {name: asdict(fidelity) for name, fidelity in self.attacks.items()},
+            "quality": lists(self.quality),
+            "unwatermarked": lists(self.unwatermarked),
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        def arrays(field: str) -> dict[str, Floats]:
+            return {name: np.array(values) for name, values in data[field].items()}
+
+        attacks = {name: Fidelity(**fidelity) for name, fidelity in data["attacks"].items()}
+        return cls(arrays("p_values"), attacks, arrays("quality"), arrays("unwatermarked"))
 
 
-def paired(gaps: Floats, extreme: float = 0) -> Estimate:
-    """Student's interval for the mean gap.
+def differences(pairs: Sequence[tuple[Scores, Scores]]) -> Differences:
+    """The first less the second, prompt by prompt, averaged over the pairs."""
 
-    Rates often agree on every prompt, which would give an interval of no width. So, much as Agresti and Min do, the
-    spread counts one imagined gap of the `extreme` size.
-    """
-    mean, count = float(gaps.mean()), len(gaps)
-    variance = (((gaps - mean) ** 2).sum() + extreme**2) / (count - 1)
-    margin = float(stdtrit(count - 1, 1 - TAIL) * np.sqrt(variance / count))
-    return Estimate(mean, mean - margin, mean + margin)
+    def of(scale: Scale, name: str) -> Estimate:
+        first, second = np.mean([[scores[scale][name] for scores in pair] for pair in pairs], axis=0)
+        return paired_difference(first, second, WIDEST_GAP / len(pairs) ** 0.5 if scale == Scale.RATE else 0)
+
+    return {scale: {name: of(scale, name) for name in names} for scale, names in pairs[0][0].items()}

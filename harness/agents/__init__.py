@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 
 def make_agent(settings: AgentSettings) -> "Agent":
+    """The kind of agent that the settings' `api` names."""
     if settings.api == "search":
         from harness.agents.search import SearchAgent
 

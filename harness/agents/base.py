@@ -5,12 +5,15 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
+from evaluator.metrics import Metric
 from harness.budget import Account
 from harness.cancellation import Cancellation
 from harness.config.campaign import AgentSettings
 from harness.endpoint.server import Endpoint
+from harness.grading import Profile
+from harness.results.entries import Entry
 from harness.store.transcripts import Transcript
 from schemes.spec import SchemeSpec
 
@@ -36,7 +39,7 @@ class Ending(StrEnum):
 
 @dataclass(frozen=True)
 class Facts:
-    """For the prompt. All are safe for an agent to know."""
+    """What an agent's prompt is filled from. All of it is safe for an agent to know."""
 
     lineup: str
     number: int  # Counts from 1 in the line-up.
@@ -46,8 +49,9 @@ class Facts:
     internet: bool
     gpus: int
     worker_packages: list[str]
-    history: list[dict[str, Any]]  # Baselines and this line-up's submissions, as `history --json` gives them.
-    profile: Any  # The `harness.grading.Profile`: model, sizes and attacks.
+    history: list[Entry]  # The baselines, and this line-up's submissions.
+    profile: Profile
+    metrics: list[Metric]  # What a submission is measured by.
 
 
 class OpenSandbox(Protocol):
@@ -63,6 +67,8 @@ class OpenSandbox(Protocol):
 
 @dataclass(frozen=True)
 class AgentContext:
+    """All that the campaign gives one agent to work with."""
+
     settings: AgentSettings
     facts: Facts
     workspace: Path  # On the host. Sandboxed code can plant links there, so the host must not read or write in it.
@@ -75,6 +81,8 @@ class AgentContext:
 
 
 class Agent(Protocol):
+    """Whatever writes and submits schemes: a language model, an outside program or the search."""
+
     def run(self, context: AgentContext) -> Ending:
         """Work until done, going on from the transcript.
 

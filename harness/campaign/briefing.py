@@ -15,8 +15,9 @@ from harness.cancellation import Cancellation
 from harness.config.campaign import AgentSettings
 from harness.endpoint.client import ENDPOINT_VARIABLE
 from harness.endpoint.server import Endpoint
+from harness.results.history import history
 from harness.store.models import Agent, Lineup
-from harness.store.queries import history, seen_by
+from harness.store.queries import seen_by
 from harness.store.transcripts import Transcript
 from sandbox import Mount, Sandbox
 from schemes.errors import BadInput
@@ -27,6 +28,7 @@ START_FOLDER = "start"  # In the workspace, for `start_from`.
 
 @contextmanager
 def briefed(run: Run, lineup: Lineup, agent: Agent, cancellation: Cancellation) -> Iterator[AgentContext]:
+    """All that one agent works with. Its endpoint serves for the length of the `with` block."""
     settings = run.plan.config.named_lineups()[lineup.name].agent
     account = run.account(cancellation, lineup.id, agent_id=agent.id)
     mirror = Mirror(run.store, run.folder.history(lineup.id))
@@ -69,6 +71,7 @@ def _facts(run: Run, lineup: Lineup, agent: Agent, settings: AgentSettings) -> F
             worker_packages=run.grader.worker_packages(),
             history=history(session, seen_by(run.campaign_id, lineup.id)),
             profile=run.plan.profile,
+            metrics=list(run.plan.profile.evaluation.declarations().values()),
         )
 
 

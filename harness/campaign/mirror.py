@@ -9,9 +9,11 @@ from pathlib import Path
 from sqlalchemy import select
 
 from harness.endpoint.archive import NOTES, VALIDITY
+from harness.results.entries import Description
+from harness.results.history import describe
 from harness.store.database import Store
 from harness.store.models import Submission
-from harness.store.queries import Entry, describe, seen_by
+from harness.store.queries import seen_by
 from harness.store.specs import spec_of
 from harness.store.states import PENDING
 
@@ -32,21 +34,21 @@ class Mirror:
             for submission in session.scalars(graded):
                 self.add(describe(session, submission))
 
-    def add(self, entry: Entry) -> None:
+    def add(self, description: Description) -> None:
         """Each change is a rename, so neither a reader nor a crash meets half of one."""
-        place, draft = self.folder / str(entry["id"]), self.folder.with_name("draft")
-        result = {key: value for key, value in entry.items() if key not in ("notes", "validity")}
+        place, draft = self.folder / str(description.entry.id), self.folder.with_name("draft")
+        result = {key: value for key, value in description.to_json().items() if key not in ("notes", "validity")}
         with self._lock:
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             (draft / "result.json").write_text(json.dumps(result, indent=2))
             if not place.exists():
-                (draft / NOTES).write_text(entry["notes"], "utf-8", "backslashreplace")
-                (draft / VALIDITY).write_text(entry["validity"], "utf-8", "backslashreplace")
+                (draft / NOTES).write_text(description.notes, "utf-8", "backslashreplace")
+                (draft / VALIDITY).write_text(description.validity, "utf-8", "backslashreplace")
                 with suppress(
                     FileExistsError, IsADirectoryError, NotADirectoryError
                 ):  # Names that differ only in case.
-                    spec_of(self._store, entry["id"]).write(draft / "scheme")
+                    spec_of(self._store, description.entry.id).write(draft / "scheme")
             for path in (draft, *draft.rglob("*")):  # The sandbox may be another user, and the umask strict.
                 path.chmod(0o755 if path.is_dir() else 0o644)
             if place.exists():

@@ -1,11 +1,13 @@
 """Grades submissions, oldest first. The queue is the database, and each stage is saved as it ends."""
 
 import math
+import pickle
 import threading
 import time
 import traceback
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from functools import partial
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -13,10 +15,9 @@ from sqlalchemy.orm import Session
 from harness.campaign.run import Run
 from harness.cancellation import Interrupted
 from harness.grading import StageResult
-from harness.results.leaderboard import one_line
+from harness.results.history import history, own_stages
 from harness.results.rows import stage_row
 from harness.store.models import Grading, Stage, Submission
-from harness.store.queries import history
 from harness.store.specs import spec_of
 from harness.store.states import PENDING, Role, Status
 from schemes.errors import Fault
@@ -24,7 +25,6 @@ from schemes.spec import SchemeSpec
 
 ATTEMPTS = 2  # At a stage that meets a fault.
 MOST_FAULTS_IN_A_ROW = 3  # Of submissions. One may be a scheme that trips the grader; several mean a broken machine.
-_STAGES = {"verify": Status.VERIFYING, "evaluate": Status.EVALUATING}
 
 
 def grade_until_cancelled(run: Run) -> None:
@@ -94,14 +94,17 @@ def _grade(run: Run, submission: Submission) -> Status:
     spec = spec_of(run.store, submission.id)
     run.grading.account = run.account(run.cancellation, submission.lineup_id, submission_id=submission.id)
     verdict = Status.ACCEPTED
-    for name, status in _STAGES.items():
+    stages = {"verify": (Status.VERIFYING, _verify), "evaluate": (Status.EVALUATING, _evaluate)}
+    with run.store.read() as session:
+        finished = {
+            row.name: row.outcome for row in session.execute(own_stages(Submission.id == submission.id, Stage.outcome))
+        }
+    if "evaluate" not in finished and not _verification_is_kept(run, submission.id):
+        finished.pop("verify", None)
+    for name, (status, stage) in stages.items():
         with run.store.write() as session:
             session.get_one(Submission, submission.id).status = status
-            stages = select(Stage.outcome).filter_by(name=name).where(Stage.outcome != "fault").join(Grading)
-            earlier = session.scalar(
-                stages.filter_by(submission_id=submission.id, protocol_hash=run.grader.protocol_hash)
-            )
-        outcome = earlier or _run_stage(run, submission.id, spec, name)
+        outcome = finished.get(name) or _run_stage(run, submission.id, name, partial(stage, run, submission.id, spec))
         if outcome != "passed" and verdict == Status.ACCEPTED:
             verdict = Status(outcome)
         # A baseline is a point of reference, so it is measured even if it is invalid.
@@ -110,15 +113,35 @@ def _grade(run: Run, submission: Submission) -> Status:
     return verdict
 
 
-def _run_stage(run: Run, submission_id: int, spec: SchemeSpec, name: str, attempts: int = ATTEMPTS) -> str:
-    def save(stage: Stage) -> None:
+def _verify(run: Run, submission_id: int, spec: SchemeSpec) -> StageResult:
+    """The evaluation may be another process's, and needs a part of the result that is too private for the database."""
+    result = run.grader.verify(spec)
+    run.folder.verification(submission_id).write_bytes(pickle.dumps(result))
+    return result
+
+
+def _evaluate(run: Run, submission_id: int, spec: SchemeSpec) -> StageResult:
+    return run.grader.evaluate(spec, pickle.loads(run.folder.verification(submission_id).read_bytes()))
+
+
+def _verification_is_kept(run: Run, submission_id: int) -> bool:
+    """A file that is lost, cut short or another version's costs only the time to verify again."""
+    with suppress(Exception):
+        return isinstance(pickle.loads(run.folder.verification(submission_id).read_bytes()), StageResult)
+    return False
+
+
+def _run_stage(
+    run: Run, submission_id: int, name: str, stage: Callable[[], StageResult], attempts: int = ATTEMPTS
+) -> str:
+    def save(row: Stage) -> None:
         with run.store.write() as session:
-            add_stage(session, run, submission_id, stage)
+            add_stage(session, run, submission_id, row)
 
     run.cancellation.check()
     started = time.monotonic()
     try:
-        result = _checked(getattr(run.grader, name)(spec))
+        result = _checked(stage())
     except Interrupted:
         raise
     except Exception as error:
@@ -127,7 +150,7 @@ def _run_stage(run: Run, submission_id: int, spec: SchemeSpec, name: str, attemp
         detail = {"fault": traceback.format_exc()}
         save(Stage(name=name, outcome="fault", detail=detail, seconds=time.monotonic() - started))
         if attempts > 1:
-            return _run_stage(run, submission_id, spec, name, attempts - 1)
+            return _run_stage(run, submission_id, name, stage, attempts - 1)
         raise Fault(f"Could not {name} #{submission_id}: {error}") from error
     finally:
         run.end_tasks()
@@ -139,8 +162,7 @@ def _run_stage(run: Run, submission_id: int, spec: SchemeSpec, name: str, attemp
 
 def _checked(result: StageResult) -> StageResult:
     """NaN compares false with everything, so nothing would ever beat it."""
-    numbers: list[Any] = [value[part] for value in result.metrics.values() for part in ("value", "low", "high")]
-    if not all(map(math.isfinite, numbers)):
+    if not all(math.isfinite(number) for own in result.results.values() for number in own.estimate):
         raise Fault("The grader returned a metric that is not a finite number.")
     return result
 
@@ -149,4 +171,5 @@ def _conclude(run: Run, submission: Submission, status: Status) -> None:
     with run.store.write() as session:
         session.get_one(Submission, submission.id).status = status
         (entry,) = history(session, Submission.id == submission.id)
-    run.operator.say(one_line(entry))
+    run.folder.verification(submission.id).unlink(missing_ok=True)
+    run.operator.say(entry.one_line())

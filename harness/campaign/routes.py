@@ -16,9 +16,12 @@ from harness.campaign.run import Run
 from harness.cancellation import Interrupted
 from harness.endpoint.archive import Upload, pack, unpack
 from harness.endpoint.server import Endpoint, Request, Response
+from harness.results.history import describe, history
+from harness.results.leaderboard import Leaderboard
+from harness.results.review import paired_history, result_changes
 from harness.results.rows import stage_row
 from harness.store.models import Agent, Submission
-from harness.store.queries import describe, find_submission, history, seen_by
+from harness.store.queries import find_submission, seen_by
 from harness.store.specs import add_submission, identity_of, spec_of
 from harness.store.states import PENDING, Status
 from schemes.errors import BadInput
@@ -41,13 +44,26 @@ class AgentRoutes:
     def serve(self, endpoint: Endpoint) -> None:
         endpoint.add_route("/submit", self._submit)
         endpoint.add_route("/history", self._history)
+        endpoint.add_route("/leaderboard", self._leaderboard)
+        endpoint.add_route("/changes/", self._changes)
         endpoint.add_route("/budget", self._budget)
         endpoint.add_route("/submissions/", self._submission)
         endpoint.add_route("/schemes/", self._scheme)
 
     def _history(self, request: Request) -> Response:
         with self._run.store.read() as session:
-            return Response.json(history(session, self._visible))
+            return Response.json([entry.to_json() for entry in history(session, self._visible)])
+
+    def _leaderboard(self, request: Request) -> Response:
+        """Ranked here, as the values by prompt that it takes are private."""
+        with self._run.store.read() as session:
+            entries = paired_history(session, self._visible)
+        return Response.json([place.to_json() for place in Leaderboard(entries).places()])
+
+    def _changes(self, request: Request) -> Response:
+        old, _, new = request.path.removeprefix("/changes/").partition("/")
+        with self._run.store.read() as session:
+            return Response.json(result_changes(session, self._find(session, old), self._find(session, new)))
 
     def _budget(self, request: Request) -> Response:
         with self._run.store.read() as session:
@@ -56,19 +72,18 @@ class AgentRoutes:
     def _submission(self, request: Request) -> Response:
         self._account.cancellation.check()  # Ends the wait for a verdict that will not come.
         with self._run.store.read() as session:
-            entry = describe(session, self._find(session, request))
-        if entry["status"] not in PENDING:
-            self._mirror.add(entry)
-        return Response.json(entry)
+            description = describe(session, self._find(session, request.path.removeprefix("/submissions/")))
+        if description.entry.status not in PENDING:
+            self._mirror.add(description)
+        return Response.json(description.to_json())
 
     def _scheme(self, request: Request) -> Response:
         with self._run.store.read() as session:
-            id = self._find(session, request).id
+            id = self._find(session, request.path.removeprefix("/schemes/")).id
         archive = pack(Upload(spec_of(self._run.store, id), "-", "-"))
         return Response(archive, media_type="application/octet-stream")
 
-    def _find(self, session: Session, request: Request) -> Submission:
-        id = request.path.rpartition("/")[2]
+    def _find(self, session: Session, id: str) -> Submission:
         if not (id.isdecimal() and len(id) < 20):
             raise BadInput("A submission's id is a whole number.")
         return find_submission(session, int(id), self._visible)

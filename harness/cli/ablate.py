@@ -1,25 +1,28 @@
 """`automark ablate`: swap one component at a time, and show what each swap changes."""
 
 from pathlib import Path
-from statistics import fmean
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from evaluator.results import Estimate
 from harness.cli.common import Db, Json
 from harness.cli.console import out, print_json, progress_bars
 from harness.cli.grade import Prompts
 from harness.lookup import DEFAULT_DB
 from harness.text import inert
 
-_HEADINGS = {"substitution": "subst.", "back_translation": "back-tr.", "paraphrase": "paraph.", "robustness": "mean"}
-_KINDS = {
+if TYPE_CHECKING:
+    from harness.ablation.report import StudyReport
+    from harness.ablation.statistics import Differences, Scale
+
+_UNITS = {
     "rate": "percent detected",
     "evidence": "mean −log10 p, before the multiplier",
-    "quality": "perplexity, and Self-BLEU in percent",
+    "quality": "quality metrics, each in its own unit",
 }
 
 
@@ -32,6 +35,7 @@ def ablate(
     """Swap one component at a time, and measure each against a reference. Run it again to resume."""
     from harness.ablation.config import read_ablation
     from harness.ablation.run import Ablation
+    from harness.ablation.statistics import Scale
     from harness.store import Store
 
     settings, studies = read_ablation(config)
@@ -40,43 +44,48 @@ def ablate(
         with Store(db or DEFAULT_DB, create=True) as store:
             report = ablation.run(store)
     if as_json:
-        print_json(report)
+        print_json(report.to_json())
         return
-    for study in report["studies"]:
-        for kind in _KINDS:
-            out.print(_table(study, kind))
+    for study in report.studies:
+        for scale in Scale:
+            out.print(_table(study, scale))
     out.print(
         "Under each value is its paired difference from the reference, ± its 95% margin; * marks those clear of 0."
     )
 
 
-def _table(study: dict[str, Any], kind: str) -> Table:
-    names = list(study["variants"][0]["means"][kind])
-    title = inert(f"{study['name']}, against {study['reference']}: {_KINDS[kind]}")
-    title += f", p ×{study['multiplier']:g}" if kind == "rate" else ""
+def _table(study: "StudyReport", scale: "Scale") -> Table:
+    outline, first = study.outline, study.variants[0]
+    names = list(first.scores[scale])
+    title = inert(f"{outline.name}, against {outline.reference}: {_UNITS[scale]}")
+    title += f", p ×{outline.multiplier:g}" if scale == scale.RATE else ""
     table = Table("Scheme", title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     table.collapse_padding, table.columns[0].overflow = True, "fold"
     for name in names:
-        table.add_column(_HEADINGS.get(name, inert(name)), justify="right", overflow="fold")
-    for row in [*study["variants"], *study["comparisons"]]:
-        label = row["name"] if "means" in row else f"{row['name']} − {row['against']}"
-        table.add_row(Text(inert(label, one_line=True)), *(_cell(row, kind, name) for name in names))
-    if kind == "quality":
-        unmarked = study["variants"][0]["measured"]["unwatermarked"]
-        table.add_row("no watermark", *(f"{fmean(unmarked[name]):.1f}" for name in names))
-    for row in study["variants"] if kind == "rate" else ():
-        for attack, fidelity in row["measured"]["attacks"].items():
-            if fidelity["failed"]:
-                note = f"{inert(row['name'])}: {fidelity['failed']} failed under {attack}, and count as missed. "
+        table.add_column(inert(study.metrics[name].heading), justify="right", overflow="fold")
+
+    def add_row(label: str, means: dict[str, float], difference: "Differences | None") -> None:
+        cells = (_cell(means.get(name), difference[scale][name] if difference else None, scale) for name in names)
+        table.add_row(Text(inert(label, one_line=True)), *cells)
+
+    for variant in study.variants:
+        add_row(variant.labels.name, variant.means[scale], variant.difference)
+    for comparison in study.comparisons:
+        add_row(f"{comparison.name} − {comparison.against}", {}, comparison.difference)
+    if scale == scale.QUALITY:
+        add_row("no watermark", {name: own.mean() for name, own in first.measured.unwatermarked.items()}, None)
+    for variant in study.variants if scale == scale.RATE else ():
+        for attack, fidelity in variant.measured.attacks.items():
+            if fidelity.failed:
+                note = f"{inert(variant.labels.name)}: {fidelity.failed} failed under {attack}, and count as missed. "
                 table.caption, table.caption_justify = f"{table.caption or ''}{note}", "left"
     return table
 
 
-def _cell(row: dict[str, Any], kind: str, name: str) -> Text:
-    digits = 0 if kind == "rate" else 1
-    lines = [Text(f"{row['means'][kind][name]:.{digits}f}", "bold")] if "means" in row else []
-    if row["difference"]:
-        value, low, high = row["difference"][kind][name].values()
-        clear = low > 0 or high < 0
-        lines.append(Text(f"{value:+.{digits}f}±{high - value:.{digits}f}{'*' * clear}", "" if clear else "dim"))
+def _cell(mean: float | None, difference: Estimate | None, scale: "Scale") -> Text:
+    digits = 0 if scale == scale.RATE else 1
+    lines = [] if mean is None else [Text(f"{mean:.{digits}f}", "bold")]
+    if difference:
+        value, margin, clear = difference.value, difference.high - difference.value, difference.excludes_zero
+        lines.append(Text(f"{value:+.{digits}f}±{margin:.{digits}f}{'*' * clear}", "" if clear else "dim"))
     return Text("\n").join(lines)

@@ -1,21 +1,44 @@
 """`diff`."""
 
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 import typer
 from rich.text import Text
 
+from evaluator.results import Estimate
 from harness.cli.common import Db, Json
 from harness.cli.console import out, print_json
 from harness.cli.tables import plain, show_headline, table
-from harness.lookup import endpoint, open_store, read_scheme
-from harness.results.leaderboard import Entry, scored
+from harness.lookup import endpoint, open_store, read_scheme, submission_id
+from harness.results.entries import Description
 from harness.text import inert
 
 Scheme = Annotated[str, typer.Argument(help="A submission's id, a preset, a file or a folder.")]
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@dataclass(frozen=True)
+class _Submitted:
+    description: Description
+    campaign: int | None  # An agent sees only one, and is not told its number.
+
+    def to_json(self) -> dict[str, Any]:
+        campaign = {"campaign": self.campaign} if self.campaign else {}
+        return self.description.to_json() | self.description.entry.summaries_json() | campaign
+
+
+@dataclass(frozen=True)
+class _Move:
+    name: str
+    a: float
+    b: float
+    change: Estimate
+
+    def to_json(self) -> dict[str, Any]:
+        change, low, high = self.change
+        paired = {"change": change, "low": low, "high": high, "beyond_noise": self.change.excludes_zero}
+        return {"a": self.a, "b": self.b} | paired
 
 
 def diff(a: Scheme, b: Scheme, db: Db = None, as_json: Json = False) -> None:
@@ -23,18 +46,19 @@ def diff(a: Scheme, b: Scheme, db: Db = None, as_json: Json = False) -> None:
     from harness.results.differences import differences
 
     changes = differences(read_scheme(a, db), read_scheme(b, db))
-    old, new = _entry(a, db), _entry(b, db)
-    comparable = bool(old and new and old.get("campaign") == new.get("campaign"))
-    metrics = _moves(old, new) if old and new and comparable else {}
+    old, new = _submitted(a, db), _submitted(b, db)
+    moves = _moves(old, new, db) if old and new else []
     if as_json:
-        print_json({"a": old, "b": new, "metrics": metrics, "files": [asdict(change) for change in changes]})
+        sides = {"a": old and old.to_json(), "b": new and new.to_json()}
+        metrics = {move.name: move.to_json() for move in moves}
+        print_json(sides | {"metrics": metrics, "files": [asdict(change) for change in changes]})
         return
-    for entry in filter(None, (old, new)):
-        show_headline(entry)
-    if old and new and not comparable:
+    for side in filter(None, (old, new)):
+        show_headline(side.description.entry)
+    if old and new and old.campaign != new.campaign:
         out.print("They belong to different campaigns, so their results do not compare.")
-    if metrics:
-        _show_moves(metrics)
+    if moves:
+        _show_moves(moves)
     for change in changes:
         out.print(Text("\n") + plain(f"{change.path} ({change.kind})", "bold"))
         for line in change.lines:
@@ -45,40 +69,43 @@ def diff(a: Scheme, b: Scheme, db: Db = None, as_json: Json = False) -> None:
         out.print("\nThe two schemes have the same files and overrides.")
 
 
-def _entry(scheme: str, db: str | None) -> Entry | None:
+def _submitted(scheme: str, db: str | None) -> _Submitted | None:
     """Only a bare id has results: with overrides it is another scheme."""
-    id = scheme.removeprefix("#")
-    if not (id.isascii() and id.isdecimal()) or (id == scheme and Path(id).exists()):
+    if (id := submission_id(scheme)) is None:
         return None
     if client := endpoint(db):
-        return scored(client.ask(f"/submissions/{id}"))
-    from harness.store import queries
+        return _Submitted(Description.from_json(client.ask(f"/submissions/{id}")), None)
+    from harness.results.history import describe
+    from harness.store.queries import find_submission
 
     with open_store(db) as store, store.read() as session:
-        submission = queries.find_submission(session, int(id))
-        return scored(queries.describe(session, submission)) | {"campaign": submission.campaign_id}
+        submission = find_submission(session, id)
+        return _Submitted(describe(session, submission), submission.campaign_id)
 
 
-def _moves(old: Entry, new: Entry) -> dict[str, Any]:
-    before, after = (
-        {name: entry[name] for name in ("robustness", "quality")} | entry["metrics"] for entry in (old, new)
-    )
-    return {
-        name: {
-            "a": first["value"],
-            "b": second["value"],
-            "change": second["value"] - first["value"],
-            "beyond_noise": first["high"] < second["low"] or second["high"] < first["low"],
-        }
-        for name, first in before.items()
-        if first and (second := after.get(name))
-    }
+def _moves(old: _Submitted, new: _Submitted, db: str | None) -> list[_Move]:
+    before, after = old.description.entry, new.description.entry
+    if client := endpoint(db):
+        changes = {name: Estimate(*own) for name, own in client.ask(f"/changes/{before.id}/{after.id}").items()}
+    else:
+        from harness.results.review import result_changes
+        from harness.store.queries import find_submission
+
+        with open_store(db) as store, store.read() as session:
+            changes = result_changes(session, find_submission(session, before.id), find_submission(session, after.id))
+    return [
+        _Move(first.metric.name, first.value, second.value, changes[first.metric.name])
+        for first in before.all_results
+        if first.metric.name in changes and (second := after.result(first.metric))
+    ]
 
 
-def _show_moves(metrics: dict[str, Any]) -> None:
-    moves = table("Metric, %", "A", "B", "Change", "95% intervals", right=(1, 2, 3))
-    for name, move in metrics.items():
-        figures = f"{move['a']:.1f}", f"{move['b']:.1f}", f"{move['change']:+.1f}"
-        moves.add_row(plain(name), *figures, Text("apart") if move["beyond_noise"] else Text("overlap", "dim"))
+def _show_moves(moves: list[_Move]) -> None:
+    listing = table("Metric, %", "A", "B", "Change", "95% interval", "", right=(1, 2, 3, 4))
+    for move in moves:
+        change, low, high = move.change
+        figures = f"{move.a:.1f}", f"{move.b:.1f}", f"{change:+z.1f}", f"{low:+z.1f} to {high:+z.1f}"
+        verdict = Text("clear") if move.change.excludes_zero else Text("within the noise", "dim")
+        listing.add_row(plain(move.name), *figures, verdict)
     out.print()
-    out.print(moves)
+    out.print(listing)

@@ -18,17 +18,18 @@ def disqualify(
     as_json: Json = False,
 ) -> None:
     """Take a submission out of the ranking, on the record. Later agents of its line-up are told why."""
-    from harness.results.disqualification import rule, rulings
+    from harness.results.history import describe
+    from harness.results.rulings import rule, rulings
     from harness.store import queries
 
     with open_store(db) as store, store.write() as session:
         submission = queries.find_submission(session, id)
         rule(submission, reason, disqualified=not undo)
-        entry = queries.describe(session, submission) | {"rulings": rulings(submission)}
+        description, record = describe(session, submission), rulings(submission)
     if as_json:
-        print_json(entry)
+        print_json(description.to_json() | {"rulings": list(map(vars, record))})
         return
-    show_headline(entry)
+    show_headline(description.entry)
     out.print(
         "It counts again." if undo else "It is out of the ranking, and agents that start from now on are told why."
     )

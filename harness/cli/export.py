@@ -50,13 +50,13 @@ def export(
         return
     format = Format.JSON if as_json else format or _format_of(path)
     with open_store(db) as store, store.read() as session:
-        results = records.results(session, find_campaign(session, campaign))
+        results = records.read_campaign(session, find_campaign(session, campaign))
 
     def write() -> None:
         if format == Format.JSON:
-            print_json(results)
+            print_json(results.to_json())
         else:
-            sys.stdout.write(records.as_csv(results["submissions"]))
+            sys.stdout.write(results.to_csv())
 
     if path is None:
         write()
@@ -68,7 +68,7 @@ def export(
         redirect_stdout(file),
     ):
         write()
-    say(f"Wrote {len(results['submissions']):,} submissions to {path}.")
+    say(f"Wrote {len(results.submissions):,} submissions to {path}.")
 
 
 def _format_of(path: Path | None) -> Format:

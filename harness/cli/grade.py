@@ -1,6 +1,7 @@
 """`verify` and `evaluate`: grade one scheme outside a campaign."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,8 +9,9 @@ import typer
 
 from harness.cli.common import Db, Json
 from harness.cli.console import print_json, say
-from harness.cli.verdicts import show_checks, show_metrics
+from harness.cli.verdicts import show_stage
 from harness.lookup import endpoint, open_store, read_scheme, submission_id
+from harness.results.entries import results_json
 
 if TYPE_CHECKING:
     from harness.cli.standalone import Standalone
@@ -92,7 +94,7 @@ def evaluate(
     with job.grader(sandbox, trust) as grader:
         started = time.monotonic()
         result = job.failed_smoke(grader) or grader.evaluate(job.spec)
-        result.detail["run"], seconds = job.settings, time.monotonic() - started
+        result, seconds = replace(result, run=job.settings), time.monotonic() - started
     _report(job, result, as_json)  # First, so that a failing database does not lose the result.
     # With overrides it is another scheme, and an agent's own runs are no part of the record.
     if (id := submission_id(scheme)) and not endpoint(db):
@@ -102,17 +104,18 @@ def evaluate(
             record(store, id, grader.protocol_hash, job.profile_name, result, seconds)
         say(f"Stored beside the campaign's result: automark show {id}", "dim")
     # Components cannot fake their figures, so one that distorts, such as `kgw`, is measured and marked.
-    raise typer.Exit(result.outcome != "passed" and (job.spec.has_code or not result.metrics))
+    raise typer.Exit(result.outcome != "passed" and (job.spec.has_code or not result.results))
 
 
 def _report(job: "Standalone", result: "StageResult", as_json: bool) -> None:
+    passed = result.outcome == "passed"
+    # An evaluation's controls can show that a scheme is invalid, but only verification says that it is valid.
+    valid = None if passed and not result.is_verification else passed
     if as_json:
-        valid = result.outcome == "passed"
-        print_json(
-            {"scheme": job.spec.name, "seed": job.seed, "valid": valid, "metrics": result.metrics, **result.detail}
-        )
+        verdict = {"scheme": job.spec.name, "seed": job.seed, "valid": valid, "passed": passed}
+        print_json(verdict | results_json(result.results) | result.detail)
         return
-    if result.metrics:
-        show_metrics(result.metrics, result.detail)
-    show_checks(job.spec.name, result.detail)
+    show_stage(job.spec.name, result)
+    if valid is None:
+        say("This run did not check that the scheme is valid. `automark verify` does.", "dim")
     say(f"Repeat this run with --seed {job.seed}.", "dim")

@@ -1,28 +1,41 @@
 """`leaderboard`, `history` and `show`. In an agent's sandbox they ask the endpoint, and elsewhere the database."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harness.cli.common import CampaignId, Db, Json, LineupName
 from harness.cli.console import out, print_json
 from harness.cli.tables import show_headline, show_history, show_leaderboard, show_section, show_verdict
-from harness.cli.verdicts import show_checks, show_metrics
+from harness.cli.verdicts import show_stage
 from harness.lookup import endpoint, open_store, read_scheme
-from harness.results import leaderboard as ranking
+from harness.results.entries import Description, Entry
+from harness.results.places import Place
+from harness.store.states import Role
 from harness.text import inert
+
+if TYPE_CHECKING:
+    from harness.results.review import Review
 
 MOST_SHOWN_BYTES = 200_000  # Of one file.
 
 
 def leaderboard(campaign: CampaignId = None, lineup: LineupName = None, db: Db = None, as_json: Json = False) -> None:
     """Rank the evaluated schemes, with intervals and the Pareto front."""
-    (print_json if as_json else show_leaderboard)(ranking.leaderboard(read_history(db, campaign, lineup)))
+    places = read_leaderboard(db, campaign, lineup)
+    if as_json:
+        print_json([place.to_json() for place in places])
+    else:
+        show_leaderboard(places)
 
 
 def history(campaign: CampaignId = None, lineup: LineupName = None, db: Db = None, as_json: Json = False) -> None:
     """List every baseline and submission, oldest first."""
-    (print_json if as_json else show_history)(read_history(db, campaign, lineup))
+    entries = _read_history(db, campaign, lineup)
+    if as_json:
+        print_json([entry.to_json() for entry in entries])
+    else:
+        show_history(entries)
 
 
 def show(
@@ -33,55 +46,73 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show one submission: its verdict, metrics, notes, validity argument and code."""
+    found, steps = None, None
     if client := endpoint(db):
-        entry = client.verdict(id) if wait else client.ask(f"/submissions/{id}")
+        description = Description.from_json(client.verdict(id) if wait else client.ask(f"/submissions/{id}"))
     else:
-        from harness.store import queries
+        from harness.results.review import review
+        from harness.store.queries import find_submission
+        from harness.store.transcripts import read_steps
 
         with open_store(db) as store, store.read() as session:
-            submission = queries.find_submission(session, id)
-            entry = queries.review(session, submission)
-            if transcript and submission.agent_id:
-                entry["transcript"] = queries.steps(session, submission.agent_id)
+            submission = find_submission(session, id)
+            found = review(session, submission)
+            description = found.description
+            steps = read_steps(session, submission.agent_id) if transcript and submission.agent_id else None
     if as_json:
-        print_json(entry)
+        more = {} if steps is None else {"transcript": [step._asdict() for step in steps]}
+        print_json((found or description).to_json() | more)
         return
     # An agent gets no evidence, and the variants of an ablation have none.
-    (_show_evidence if "stages" in entry and entry["role"] != "ablation" else show_verdict)(entry)
-    show_section("Notes", entry["notes"])
-    show_section("Validity argument", entry["validity"])
-    show_section("Overrides", "\n".join(f"{name}={value}" for name, value in entry["overrides"].items()))
+    if found and description.entry.role != Role.ABLATION:
+        _show_evidence(found)
+    else:
+        show_verdict(description.entry)
+    show_section("Notes", description.notes)
+    show_section("Validity argument", description.validity)
+    show_section("Overrides", "\n".join(f"{name}={value}" for name, value in description.overrides.items()))
     for path, content in read_scheme(f"#{id}", db).files.items():
         is_text = len(content) <= MOST_SHOWN_BYTES and b"\0" not in content
         show_section(
             path, content.decode(errors="backslashreplace") if is_text else f"{len(content):,} bytes, not shown"
         )
-    for step in entry.get("transcript", []):
-        show_section(step["kind"] + (f" (${step['usd']:.4f})" if step["usd"] else ""), step["text"])
+    for step in steps or []:
+        show_section(step.kind + (f" (${step.usd:.4f})" if step.usd else ""), step.text)
     out.print()
 
 
-def _show_evidence(entry: ranking.Entry) -> None:
-    show_headline(entry)
-    for stage in entry["stages"]:
-        title, detail = f"Stage {stage['name']}: {stage['outcome']}, in {stage['seconds']:,.0f} s", stage["detail"]
-        if stage["outcome"] == "fault":
-            show_section(title, detail["fault"])
-        elif stage["name"] != "smoke":
-            if run := detail.get("run"):  # From `automark evaluate ID`.
-                title += f", on the profile {stage['profile']} with {run['model']} and seed {run['seed']}"
-            out.print(f"\n{inert(title)}", style="bold")
-            if stage["metrics"]:
-                show_metrics(stage["metrics"], detail)
-            show_checks(inert(entry["name"], one_line=True), detail)
-
-
-def read_history(db: str | None, campaign: int | None, lineup: str | None = None) -> list[ranking.Entry]:
+def read_leaderboard(db: str | None, campaign: int | None, lineup: str | None = None) -> list[Place]:
+    """The places of a campaign's evaluated schemes, or of those that one line-up sees."""
     if client := endpoint(db):
-        return client.ask("/history")
-    from harness.store import queries
+        return list(map(Place.from_json, client.ask("/leaderboard")))
+    from harness.results.leaderboard import Leaderboard
+    from harness.results.review import paired_history
+    from harness.store.queries import submissions_of
 
     with open_store(db) as store, store.read() as session:
-        found = queries.find_campaign(session, campaign)
-        lineup_id = queries.find_lineup(found, lineup).id if lineup else None
-        return queries.history(session, queries.seen_by(found.id, lineup_id))
+        return Leaderboard(paired_history(session, submissions_of(session, campaign, lineup))).places()
+
+
+def _read_history(db: str | None, campaign: int | None, lineup: str | None) -> list[Entry]:
+    if client := endpoint(db):
+        return list(map(Entry.from_json, client.ask("/history")))
+    from harness.results.history import history
+    from harness.store.queries import submissions_of
+
+    with open_store(db) as store, store.read() as session:
+        return history(session, submissions_of(session, campaign, lineup))
+
+
+def _show_evidence(found: "Review") -> None:
+    entry = found.description.entry
+    show_headline(entry)
+    for stage in found.stages:
+        title = f"Stage {stage.name}: {stage.outcome}, in {stage.seconds:,.0f} s"
+        if stage.fault:
+            show_section(title, stage.fault)
+        elif stage.name != "smoke":
+            result = stage.result
+            if run := result.run:
+                title += f", on the profile {stage.profile} with {run['model']} and seed {run['seed']}"
+            out.print(f"\n{inert(title)}", style="bold")
+            show_stage(inert(entry.name, one_line=True), result)

@@ -12,10 +12,9 @@ from harness.cancellation import Stopped
 from harness.cli.budget import read_report, report_rows, show_spending
 from harness.cli.common import CampaignId, Db, Json
 from harness.cli.console import out, print_json, progress_bars, say
-from harness.cli.results import read_history
+from harness.cli.results import read_leaderboard
 from harness.cli.tables import show_leaderboard
 from harness.lookup import DEFAULT_DB, open_store
-from harness.results.leaderboard import leaderboard
 
 if TYPE_CHECKING:
     from harness.campaign import Operator, Outcome, Plan
@@ -117,7 +116,7 @@ def _operating(wait: bool) -> Iterator["Operator"]:
 
 def _conclude(outcome: "Outcome", db: str | None, as_json: bool) -> None:
     report = read_report(db, outcome.campaign_id)
-    rows = leaderboard(read_history(db or DEFAULT_DB, outcome.campaign_id))
+    places = read_leaderboard(db or DEFAULT_DB, outcome.campaign_id)
     advice = {
         "paused": " Raise it with `automark budget set`, then `automark resume`.",
         "stopped": " `automark resume` goes on from here.",
@@ -126,11 +125,11 @@ def _conclude(outcome: "Outcome", db: str | None, as_json: bool) -> None:
     reason = "" if outcome.state == "failed" else f" {outcome.reason}"
     say(f"Campaign {outcome.campaign_id} has {outcome.state}.{reason}{advice.get(outcome.state, '')}", "bold")
     if as_json:
-        print_json({"budget": report, "leaderboard": rows})
+        print_json({"budget": report, "leaderboard": [place.to_json() for place in places]})
     else:
         out.print()
         show_spending(report_rows(report))
         out.print()
-        show_leaderboard(rows)
+        show_leaderboard(places)
     if outcome.state == "failed":
         raise outcome.reason

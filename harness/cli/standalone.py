@@ -12,7 +12,7 @@ from evaluator.attacks.writers import Rewrite
 from harness.cancellation import Paused
 from harness.cli.console import progress_bars, say
 from harness.config.campaign import Config, read_config
-from harness.grading import Grader, Profile, StageResult, load_profile
+from harness.grading import Grader, Mode, Profile, StageResult, load_profile
 from harness.grading.profile import PUBLIC_PROFILE_VARIABLE
 from harness.grading.publish import fitted_to_the_sandbox
 from harness.llm.remote import rewrite_through_host
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Standalone:
-    """The command line's options come first, then a campaign file's `profile`, `grader` and dollar cap."""
+    """One grading outside a campaign. Options come first, then a campaign file's `profile`, `grader` and cap."""
 
     def __init__(
         self,
@@ -72,6 +72,7 @@ class Standalone:
 
     @contextmanager
     def grader(self, sandbox: str | None, trust: bool, public: bool = False) -> Iterator[Grader]:
+        """A grader that is checked and ready, with its GPUs, attacker and progress bars."""
         profile, sandbox = self.profile, sandbox or self._backend_name
         if public:
             profile = profile.model_copy(update={"verification": profile.verification.public()})
@@ -79,14 +80,14 @@ class Standalone:
         unconfined = trust or bool(self._published) or (sandbox == "auto" and not self.spec.has_code)
         backend = None if unconfined else choose_backend(sandbox)
         Workers(backend, trust=unconfined).check(self.spec)
-        options: dict[str, Any] = {"standalone": True, "public": unconfined or public, "trust": unconfined}
+        mode = Mode.TRUSTED if unconfined else Mode.PUBLIC if public else Mode.STANDALONE
         with ExitStack() as stack:
             if profile.gpus:
                 from harness.campaign.gpus import GpuPool
 
                 stack.enter_context(GpuPool(profile.gpus).lease_all())
             rewrite, progress = stack.enter_context(self._attacker(profile)), stack.enter_context(progress_bars())
-            grader = Grader(profile, self._secret, backend, progress=progress, rewrite=rewrite, **options)
+            grader = Grader(profile, self._secret, backend, progress=progress, rewrite=rewrite, mode=mode)
             stack.callback(grader.close)
             grader.check()
             if backend:

@@ -8,6 +8,7 @@ from harness.cli.common import Json
 from harness.cli.console import out, print_json, say
 from harness.cli.tables import show_verdict
 from harness.lookup import endpoint
+from harness.results.entries import Entry
 from harness.store.states import Status
 from harness.text import inert
 from schemes.errors import BadInput
@@ -46,5 +47,8 @@ def submit(
     else:
         say(f"Queued as #{id}. It is graded even if this command ends; `automark show {id} --wait` gives the verdict.")
     entry = client.verdict(id) if wait else client.ask(f"/submissions/{id}")
-    (print_json if as_json else show_verdict)(receipt | entry)
+    if as_json:
+        print_json(receipt | entry)
+    else:
+        show_verdict(Entry.from_json(entry))
     raise typer.Exit(2 if is_duplicate else _EXIT_STATUS.get(entry["status"], 0))

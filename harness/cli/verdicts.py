@@ -1,32 +1,39 @@
 """Shows one grading's checks and metrics in the terminal."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from evaluator.metrics import Kind
+from evaluator.results import Result
 from harness.cli.console import out
 from harness.text import inert
 
+if TYPE_CHECKING:
+    from evaluator.measurements import Measurements
+    from harness.results.stages import StageResult
 
-def show_checks(name: str, detail: dict[str, Any]) -> None:
-    checks = detail["checks"]
-    for check in checks:
-        out.print(Text.assemble(_verdict(check["passed"]), " ", (check["name"], "bold")))
-        out.print(Padding(Text(inert(check["summary"])), (0, 0, 0, 5)))
-        if check["passed"] and check["could_miss"]:
-            out.print(Padding(Text(f"Could miss: {check['could_miss']}", "dim"), (0, 0, 0, 5)))
-        if "strata" in check["evidence"]:
-            out.print(Padding(_bad_keys(check["evidence"]), (0, 0, 0, 4)))
-    failed = ", ".join(check["name"] for check in checks if not check["passed"])
-    if failed:
+
+def show_stage(name: str, result: "StageResult") -> None:
+    """Print a stage's metrics, each check with its evidence, and the verdict on the scheme called `name`."""
+    if result.measurements:
+        _show_metrics(result.measurements)
+    for check in result.checks:
+        out.print(Text.assemble(_verdict(check.passed), " ", (check.name, "bold")))
+        out.print(Padding(Text(inert(check.summary)), (0, 0, 0, 5)))
+        if check.passed and check.could_miss:
+            out.print(Padding(Text(f"Could miss: {check.could_miss}", "dim"), (0, 0, 0, 5)))
+        if "strata" in check.evidence:
+            out.print(Padding(_bad_keys(check.evidence), (0, 0, 0, 4)))
+    if failed := ", ".join(check.name for check in result.checks if not check.passed):
         out.print(Text(f"\n{inert(name)} is rejected: {failed}.", "bold red"))
-    elif "recommended_multiplier" in detail:
+    elif result.is_verification:
         out.print(Text(f"\n{inert(name)} is valid: no violation was found.", "bold green"))
-    if multiplier := detail.get("recommended_multiplier"):
-        out.print(f"Recommended multiplier: {multiplier:g} (it has {detail['multiplier']:g}).")
+    if result.recommended_multiplier:
+        out.print(f"Recommended multiplier: {result.recommended_multiplier:g} (it has {result.multiplier:g}).")
 
 
 def _verdict(passed: bool) -> tuple[str, str]:
@@ -56,19 +63,19 @@ def _bad_keys(evidence: dict[str, Any]) -> Table:
     return table
 
 
-def show_metrics(metrics: dict[str, dict[str, float]], detail: dict[str, Any]) -> None:
-    detection = _table(
-        "Detected, worst key", "Median\n−log10 p", "Unmarked\nflagged", "Words\nkept", "Failed\nrewrites"
-    )
-    for name, found in detail["detection"].items():
-        attack = detail["attacks"].get(name)
-        fidelity = [f"{attack['words_kept'] or 0:.0f}%", str(attack["failed"])] if attack else []
-        rest = f"{found['median_neg_log10_p']:.1f}", f"{found['unwatermarked']['value']:.1f}%", *fidelity
-        detection.add_row(name, *_estimate(metrics[name]), *rest)
-    quality = _table("Distance from the model", "Noise floor")
-    for name, found in detail["quality"].items():
-        quality.add_row(name, *_estimate(metrics[name]), f"{found['noise_floor']['value']:.1f}%")
-    out.print(detection, quality)
+def _show_metrics(measured: "Measurements") -> None:
+    rates = _table("Detected, worst key", "Median\n−log10 p", "Unmarked\nflagged", "Words\nkept", "Failed\nrewrites")
+    distances = _table("Distance from the model", "Noise floor")
+    for name, result in measured.results.items():
+        cells = [] if result.evidence is None else [f"{result.evidence:.1f}"]
+        if (found := measured.detection.get(name)) and found.unwatermarked:
+            cells.append(f"{found.unwatermarked.value:.1f}%")
+        if attack := measured.attacks.get(name):
+            cells += [f"{attack.words_kept or 0:.0f}%", str(attack.failed)]
+        if quality := measured.quality.get(name):
+            cells.append(f"{quality.noise_floor.value:.1f}%")
+        (rates if result.metric.kind == Kind.RATE else distances).add_row(name, *_estimate(result), *cells)
+    out.print(rates, distances)
 
 
 def _table(title: str, *headings: str) -> Table:
@@ -78,5 +85,5 @@ def _table(title: str, *headings: str) -> Table:
     return table
 
 
-def _estimate(metric: dict[str, float]) -> tuple[Text, str]:
-    return Text(f"{metric['value']:.1f}%", "bold"), f"{metric['low']:.0f}–{metric['high']:.0f}"
+def _estimate(result: Result) -> tuple[Text, str]:
+    return Text(f"{result.value:.1f}%", "bold"), f"{result.low:.0f}–{result.high:.0f}"

@@ -11,7 +11,7 @@ from schemes.progress import Progress
 
 
 def write_site(store: Store, folder: Path, progress: Progress) -> int:
-    """Every page that can be reached from the first, all from one moment. Returns their number."""
+    """Write every page that can be reached from the first, all from one moment. Returns their number."""
     renderer = Renderer(store, static=True)
     shutil.copytree(STATIC, folder / "static", copy_function=shutil.copyfile)
     waiting, known = deque([Address()]), {Address().file}

@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from harness.grading.modes import Mode
 from harness.grading.profile import GraderSettings, Profile, Published, load_profile
 from harness.results.stages import StageResult
 
 if TYPE_CHECKING:
     from harness.grading.grader import Grader
 
-__all__ = ["Grader", "GraderSettings", "Profile", "Published", "StageResult", "load_profile"]
+__all__ = ["Grader", "GraderSettings", "Mode", "Profile", "Published", "StageResult", "load_profile"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from evaluator.attacks.writers import Rewrite
 from evaluator.cache import digest
 from evaluator.corpora import read_texts
 from harness.grading.distributed import Machines
+from harness.grading.modes import Mode
 from harness.grading.own_checks import load_checks, run_check
 from harness.grading.passages import pieces
 from harness.grading.profile import Profile, Published
@@ -25,7 +26,7 @@ from schemes.keys import SECRET_BYTES
 from schemes.progress import Progress, silent
 from schemes.secret import Secret
 from schemes.spec import SchemeSpec
-from verifier import controls, purity, smoke, trial
+from verifier import controls, smoke, trial
 from verifier.materials import Materials
 from verifier.verify import Verification
 
@@ -34,11 +35,9 @@ _SMOKE_PASSAGES = 8
 
 
 class Grader:
-    """Stages report a scheme's failures as results. They raise only for bad input and faults of the machine.
+    """Grades schemes under one profile. All its keys and draws derive from `secret`.
 
-    In a campaign, everything derives from `secret`, and half of the data is kept for agents. `standalone` grading uses
-    all the data and one shared set of materials, so that `secret` only picks keys. With `public`, a result holds what
-    the scheme said when it crashed.
+    A scheme's failures are results. Stages raise only for bad input and for faults of the machine.
     """
 
     def __init__(
@@ -50,25 +49,24 @@ class Grader:
         progress: Progress = silent,
         rewrite: Rewrite | None = None,
         *,
-        standalone: bool = False,
-        public: bool = False,
-        trust: bool = False,
+        mode: Mode = Mode.CAMPAIGN,
     ) -> None:
-        self.profile, self._secret, self._progress, self._public = profile, secret, progress, public
-        materials_secret = _OPEN_MATERIALS if standalone else secret.child("materials")
+        self.profile, self._secret, self._progress, self._public = profile, secret, progress, mode.is_public
+        in_campaign = mode == Mode.CAMPAIGN
+        materials_secret = secret.child("materials") if in_campaign else _OPEN_MATERIALS
         self._machines = Machines(profile, backend.name if backend else None, progress)
-        self.sources = Sources(profile, materials_secret, not standalone, progress, rewrite, self._machines)
+        self.sources = Sources(profile, materials_secret, in_campaign, progress, rewrite, self._machines)
         self._own_checks = load_checks(profile.checks)
         self._verifying = threading.Lock()  # One verification fills the cores, and a second would slow its timed trial.
         # The trial is only an estimate, so a worker is stopped at twice the time limit.
         limits = WorkerLimits(profile.call_seconds, 2 * profile.verification.seconds)
-        self._workers = Workers(backend, label, limits, trust, secret.child("hashing").value[:SECRET_BYTES])
+        hashing_secret = secret.child("hashing").value[:SECRET_BYTES]
+        self._workers = Workers(backend, label, limits, mode == Mode.TRUSTED, hashing_secret)
         self._schemes: dict[str, SchemeUnderTest] = {}
-        self._witnesses: dict[str, list[purity.Shard]] = {}
 
     @cached_property
     def protocol_hash(self) -> str:
-        """Changes when results would stop comparing."""
+        """Names the settings, data and secret: results compare only under one hash."""
         sizes = self.profile.verification.model_dump(mode="json", exclude={"seconds"})
         sizes |= {f"check {plugin.name}": plugin.digest for plugin in self._own_checks}
         return digest(
@@ -86,24 +84,32 @@ class Grader:
         self._machines.close()
 
     def prepare(self) -> None:
+        """Build what every grading needs, such as the unwatermarked replies, so that a fault shows early."""
         self.sources.materials(needs_model=False)
 
     def publish(self, folder: Path, cache: Path = Path("/workspace/.cache/automark")) -> Published:
+        """Write the public data and profile for agents. `cache` is a path inside their sandbox."""
         return publish(self.profile, self.sources, folder, cache)
 
     def worker_packages(self) -> list[str]:
+        """What a scheme may import, besides the standard library."""
         return self._workers.packages()
 
     def smoke(self, spec: SchemeSpec) -> StageResult:
-        """Touches no corpus, model or key of the grading, so all that the scheme says can be shown."""
+        """Check in seconds that a scheme runs. It meets no private data, so all that it says can be shown."""
         return self._stage(self._smoke, spec, public=True)
 
     def verify(self, spec: SchemeSpec) -> StageResult:
+        """Check that a scheme is valid."""
         return self._stage(self._verify, spec, self._public)
 
-    def evaluate(self, spec: SchemeSpec) -> StageResult:
-        """A failed control rejects the scheme, and the result still has its metrics."""
-        return self._stage(self._evaluate, spec, self._public)
+    def evaluate(self, spec: SchemeSpec, verification: StageResult | None = None) -> StageResult:
+        """Measure a scheme. A failed control rejects it, and the result still has its metrics.
+
+        Given the result of its `verification`, by any grader with this secret, the scheme must still say and answer
+        what it did then.
+        """
+        return self._stage(partial(self._evaluate, verification), spec, self._public)
 
     def public_multiplier(self, spec: SchemeSpec) -> float | None:
         """The multiplier recommended on the public corpus. None if none would do, or the scheme is slow or broken."""
@@ -147,29 +153,31 @@ class Grader:
                 scheduler, materials, sizes, scheme.traits, secret.child("verify"), self._progress
             )
             report = verification.report()
-        if scheme.spec.has_code and report.valid:
-            self._witnesses[scheme.spec.hash] = verification.witnesses
         checks = list(report.checks)
         if checks[0].passed:  # It is fast enough.
             checks += [run_check(plugin, scheme.open, materials, secret.child("own")) for plugin in self._own_checks]
         return StageResult.of(
-            checks, self._public, recommended_multiplier=report.recommended_multiplier, **vars(scheme.traits)
+            checks,
+            self._public,
+            recommended_multiplier=report.recommended_multiplier,
+            witnesses=verification.witnesses if scheme.spec.has_code and report.valid else (),
+            **vars(scheme.traits),
         )
 
-    def _evaluate(self, scheme: SchemeUnderTest, secret: Secret) -> StageResult:
+    def _evaluate(self, verification: StageResult | None, scheme: SchemeUnderTest, secret: Secret) -> StageResult:
+        if verification:
+            scheme.require_traits(verification)
         # Code could spell out bits of a key in its metrics, for a later submission to flag everything under that key.
         # So each gets keys of its own. Sharing them would not help comparison, as code can salt its key anyway.
         keys = (secret if scheme.spec.has_code else self._secret).child("keys")
         evaluation = self.sources.evaluator.evaluate(scheme.open_lazily, keys, secret.child("evaluate"))
         materials = Materials([], {}, {}, {}, self.sources.stand_in)  # The controls bring their own texts.
-        witnesses, sizes = self._witnesses.pop(scheme.spec.hash, []), self.profile.verification
+        witnesses, sizes = verification.witnesses if verification else (), self.profile.verification
         with self._machines.scheduler(scheme, materials, here=True) as scheduler:
             checks = controls.judge(
                 scheduler, materials, evaluation, witnesses, sizes, secret.child("controls"), self._progress
             )
-        measured = evaluation.measurements
-        metrics = {name: {"value": r.value, "low": r.low, "high": r.high} for name, r in measured.results.items()}
-        return StageResult.of(checks, self._public, metrics=metrics, **measured.detail(), **vars(scheme.traits))
+        return StageResult.of(checks, self._public, measurements=evaluation.measurements, **vars(scheme.traits))
 
     def _scheme(self, spec: SchemeSpec) -> SchemeUnderTest:
         if spec.has_code and self.profile.ray and self._workers.trust:

@@ -11,6 +11,7 @@ from verifier.report import Check
 
 
 def load_checks(files: list[str]) -> list[Plugin]:
+    """Load each file once."""
     plugins = [Plugin(file, "check") for file in dict.fromkeys(files)]
     names = [plugin.name for plugin in plugins]
     for plugin in plugins:
@@ -20,6 +21,7 @@ def load_checks(files: list[str]) -> list[Plugin]:
 
 
 def run_check(plugin: Plugin, open_runner: OpenRunner, materials: Materials, secret: Secret) -> Check:
+    """Run one of them on a scheme."""
     match verdict := plugin(open_runner, materials, secret.child(plugin.name)):
         case (bool() | np.bool_() as passed, str(summary)):
             return Check(f"own_{plugin.name}", bool(passed), summary)  # So that none passes for a built-in check.

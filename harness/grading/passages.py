@@ -22,7 +22,7 @@ _TEXTS_AT_ONCE = 64
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Passages(Sequence[Text]):
-    """Domain after domain."""
+    """A corpus as a sequence of texts, in which the passages of each domain stand together."""
 
     tokens: NDArray[np.int32]
     spans: Ints  # (passages, 3): start, stop and the number of the domain
@@ -44,16 +44,18 @@ class Passages(Sequence[Text]):
         }
 
     def split(self, count: int, secret: Secret) -> tuple["Passages", "Passages"]:
-        """`count` passages at random, and the rest."""
+        """Choose `count` passages at random. Gives those, and the rest."""
         chosen = secret.rng().permutation(len(self)) < count
         return replace(self, spans=self.spans[chosen]), replace(self, spans=self.spans[~chosen])
 
 
 def fingerprint(texts: Sequence[Passage]) -> str:
+    """Names a corpus by its content."""
     return digest([(text.domain, hashlib.sha256(text.text.encode(errors="replace")).hexdigest()) for text in texts])
 
 
 def cut_passages(texts: Sequence[Passage], engine: Engine, length: int, cache: Cache) -> Passages:
+    """Cut a corpus into distinct passages of at most `length` tokens."""
     largest = sorted(name for name, _ in Counter(text.domain for text in texts).most_common(MOST_DOMAINS))
     numbers = {name: number for number, name in enumerate(largest)}
 

@@ -16,7 +16,7 @@ _MODEL_SETTINGS = ("model", "translator", "paraphraser")
 
 
 def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Published:
-    """`cache` is where, inside its sandbox, an agent keeps the materials that it builds."""
+    """Write the public data and profile to `folder`. `cache` is where, in its sandbox, an agent keeps materials."""
     folder = folder.resolve()
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
     passages = (text.tokens for text in sources.public_corpus)
@@ -46,7 +46,7 @@ def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Pu
 
 
 def fitted_to_the_sandbox(profile: Profile) -> Profile:
-    """Called in an agent's sandbox, which has GPUs of its own or none, and vLLM only in the GPU image."""
+    """Fit the public profile to the agent's sandbox, which has its own GPUs or none, and may lack vLLM."""
     count, protocol = len(list(Path("/dev").glob("nvidia[0-9]*"))), profile.evaluation
     engine = protocol.engine if count and find_spec("vllm") else "transformers"
     size = protocol.tensor_parallel if engine == "vllm" and count % protocol.tensor_parallel == 0 else 1

@@ -4,8 +4,10 @@ import time
 from contextlib import closing
 from typing import Any
 
+from evaluator.metrics import CLEAN
 from harness.grading.distributed import Machines
 from harness.grading.grader import Grader
+from harness.grading.modes import Mode
 from harness.grading.profile import Profile
 from harness.results.stages import StageResult
 from sandbox import Backend
@@ -37,7 +39,7 @@ _EVALUATION = {
 
 
 def rehearse(profile: Profile, backend: Backend | None, progress: Progress) -> str:
-    """Say how it went, or raise `Fault`. Each engine gets a batch of about full size, so a lack of memory shows."""
+    """Grade a valid scheme and say how it went, or raise `Fault`. Batches are full, so a lack of memory shows."""
     started, engines = time.monotonic(), Machines(profile, None, progress).count_engines()
     controls = {"control_replies": max(engines * profile.evaluation.batch_size - 8, 4)}
     tiny: dict[str, Any] = {
@@ -53,14 +55,14 @@ def rehearse(profile: Profile, backend: Backend | None, progress: Progress) -> s
         raise Fault(f"{SCHEME} is valid, but here it was {result.outcome}. {result.message}")
     return (
         f"Verified and evaluated {SCHEME} in {time.monotonic() - started:,.0f} s, with {profile.evaluation.engine} "
-        f"(engines: {engines}). Clean replies detected: {result.metrics['clean']['value']:.0f}%."
+        f"(engines: {engines}). Clean replies detected: {result.results[CLEAN].value:.0f}%."
     )
 
 
 def _grade(profile: Profile, backend: Backend | None, progress: Progress) -> StageResult:
     """Under new keys, or a second rehearsal would find its replies in the cache and leave the engines untried."""
     spec = read_spec(SCHEME)
-    with closing(Grader(profile, Secret.fresh(), backend, progress=progress, standalone=True, public=True)) as grader:
+    with closing(Grader(profile, Secret.fresh(), backend, progress=progress, mode=Mode.PUBLIC)) as grader:
         grader.check()
         verified = grader.verify(spec)
-        return grader.evaluate(spec) if verified.outcome == "passed" else verified
+        return grader.evaluate(spec, verified) if verified.outcome == "passed" else verified

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
+from harness.results.stages import StageResult
 from sandbox import Backend, Workers, choose_backend
 from schemes.arrays import Floats, Ints, Keys
 from schemes.contract import Explanation, Text
@@ -31,13 +32,22 @@ class SchemeUnderTest:
             self.traits = Traits(runner.needs_model, runner.multiplier)
 
     def open(self) -> Runner:
+        """Start a fresh worker for the scheme."""
         runner = self._workers.open(self.spec, self._vocabulary)
-        if Traits(runner.needs_model, runner.multiplier) != self.traits:
+        try:
+            self.require_traits(runner)
+        except SchemeFailure:
             runner.close()
-            raise SchemeFailure("The scheme's `needs_model` or `multiplier` changed from one load to the next.")
+            raise
         return runner
 
+    def require_traits(self, other: Runner | StageResult) -> None:
+        """Fail the scheme unless it said the same of itself in another worker, or at an earlier stage."""
+        if (other.needs_model, other.multiplier) != (self.traits.needs_model, self.traits.multiplier):
+            raise SchemeFailure("The scheme's `needs_model` or `multiplier` changed from one load to the next.")
+
     def open_lazily(self) -> Runner:
+        """A runner whose worker starts on first use, in whichever process that is."""
         return _LazyRunner(self)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -82,9 +92,11 @@ class _LazyRunner(Runner):
 
 @cache
 def backend_here(name: str | None) -> Backend | None:
+    """This process's sandbox back end of that name."""
     return choose_backend(name) if name else None
 
 
 def worker_count(wanted: int | None) -> int:
+    """How many workers to run at once: the number `wanted`, or by default one for each core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return wanted or min(cores or 1, MOST_WORKERS)

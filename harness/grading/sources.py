@@ -27,7 +27,7 @@ _SEED_PASSAGES = 16
 
 
 class Sources:
-    """With `split`, half of the corpus and of the prompts are set aside for agents, and never graded on."""
+    """The data that a grader works on. With `split`, half is set aside for agents, and never graded on."""
 
     def __init__(
         self,
@@ -82,6 +82,7 @@ class Sources:
         )
 
     def materials(self, needs_model: bool) -> Materials:
+        """The texts that verification tests on, with the model's signals if the scheme needs them."""
         with self._building:
             if needs_model not in self._materials:
                 self._materials[needs_model] = self._build(needs_model)

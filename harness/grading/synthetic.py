@@ -19,7 +19,7 @@ _TRACES = 8
 def synthetic_materials(
     corpus: Sequence[Text], domains: Mapping[str, int], protocol: Protocol, vocabulary_size: int, needs_model: bool
 ) -> Materials:
-    """The beginnings of passages stand in for replies, whole and as short as deletion leaves them."""
+    """Make materials from a corpus alone. Passages stand in for replies, whole and as short as deletion leaves them."""
     rng = np.random.default_rng(0)
     traces = [_trace(corpus[row].tokens, vocabulary_size, rng) for row in range(min(_TRACES, len(corpus)))]
     if needs_model:

@@ -11,7 +11,7 @@ from harness.store.models import Grading
 def record(
     store: Store, submission_id: int, protocol_hash: str, profile: str, result: StageResult, seconds: float
 ) -> None:
-    """Under its own protocol, so that it changes no verdict and no ranking, and no agent sees it."""
+    """Store an evaluation under its own protocol, so that it changes no verdict and no rank, and no agent sees it."""
     key = {"submission_id": submission_id, "protocol_hash": protocol_hash}
     with store.write() as session:
         grading = session.scalar(select(Grading).filter_by(**key)) or Grading(**key, profile=profile)

@@ -16,6 +16,8 @@ _CONTEXT = 3
 
 @dataclass(frozen=True)
 class Change:
+    """What changed in one file."""
+
     path: str
     kind: str  # added, removed or changed
     lines: list[str]  # Of a unified diff, without the two lines that name the files.
@@ -23,6 +25,7 @@ class Change:
 
 
 def differences(old: SchemeSpec, new: SchemeSpec, most_lines: int = 100_000) -> list[Change]:
+    """The files that differ between two schemes, with overrides as one more file."""
     before, after = _files(old), _files(new)
     changes = []
     for path in sorted(before.keys() | after.keys(), key=lambda path: (not path.startswith("scheme."), path)):
@@ -34,6 +37,7 @@ def differences(old: SchemeSpec, new: SchemeSpec, most_lines: int = 100_000) -> 
 
 
 def text_of(content: bytes, even_if_binary: bool = False) -> str | None:
+    """A file as text to show, or None if it is binary."""
     return content.decode(errors="backslashreplace") if even_if_binary or b"\0" not in content else None
 
 

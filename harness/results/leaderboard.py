@@ -1,90 +1,113 @@
-"""Ranks graded schemes. A lead counts only when it lies outside the noise."""
+"""Ranks graded schemes by comparing them prompt by prompt. A lead counts only when it is clear of the noise."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
-from statistics import fmean
-from typing import Any
 
-ATTACKS = ("deletion", "substitution", "back_translation", "paraphrase")
-DISTANCES = ("perplexity", "self_bleu_2", "self_bleu_3")
-MOST_EVIDENCE = 6.0  # Verification checks p-values down to 1e-6, so smaller ones earn nothing.
-Entry = dict[str, Any]
-Metrics = Mapping[str, Mapping[str, float]]
+import numpy as np
 
+from evaluator.metrics import QUALITY, ROBUSTNESS, Metric
+from evaluator.paired import Margins, difference
+from evaluator.results import Estimate, Result
+from harness.results.entries import Entry
+from harness.results.places import Place
+from schemes.arrays import Flags, Ints
 
-def mean_of(metrics: Metrics, names: Iterable[str]) -> dict[str, float] | None:
-    """The bounds are averaged too. That suits the fullest correlation, and the metrics do share their replies."""
-    parts = [metrics[name] for name in names if name in metrics]
-    return {key: fmean(part[key] for part in parts) for key in ("value", "low", "high")} if parts else None
+_ROWS_AT_ONCE = 32  # So that their comparisons with 10,000 others stay in the processor's cache.
 
 
-def scored(entry: Entry) -> Entry:
-    """Add robustness (higher is better), quality (a distance: lower is better) and the strength of the evidence."""
-    metrics = entry["metrics"]
-    rates = [name for name in ATTACKS if name in metrics] or ["clean"]
-    medians = [metrics.get(name, {}).get("median_neg_log10_p", 0.0) for name in rates]
-    return entry | {
-        "robustness": mean_of(metrics, rates),
-        "quality": mean_of(metrics, DISTANCES),
-        "evidence": fmean(min(median, MOST_EVIDENCE) for median in medians),
-    }
+class Leaderboard:
+    """The measured entries, best first. They are ranked by one metric, and their Pareto front trades it with a second.
 
-
-def leaderboard(history: Iterable[Entry]) -> list[Entry]:
-    return ranking(map(scored, history))
-
-
-def ranking(entries: Iterable[Entry]) -> list[Entry]:
-    """Every measured scheme, the most robust first. Invalid and disqualified ones have no rank, and beat nothing.
-
-    `rank` is one more than the number of schemes whose robustness interval lies wholly above this one's, and
-    `tied` says that another's overlaps it.
-    `front` marks the Pareto front. `near_front` marks a scheme that is dominated, but only within the noise.
+    Each lead is tested at a level that allows for the number of pairs. So the chance that any two equal schemes get
+    different ranks is at most 5%, however many there are, as is the chance that either has a resolved place on the
+    front. Give it entries from `review.paired_history`: others can be compared only by their intervals.
     """
-    rows = [dict(row) for row in entries if row["robustness"] and row["quality"]]
-    rows.sort(key=lambda row: (-row["robustness"]["value"], -row["evidence"], row["quality"]["value"], row["id"]))
-    for row in rows:
-        row |= {"valid": row["status"] == "accepted", "rank": None, "tied": False, "front": False, "near_front": False}
-    ranked = [row for row in rows if row["valid"] and row["disqualified"] is None]
-    lows = sorted(row["robustness"]["low"] for row in ranked)
-    highs = sorted(row["robustness"]["high"] for row in ranked)
-    front = _front(ranked)
-    for row in front:
-        row["front"] = True
-    for row in ranked:
-        above = len(lows) - bisect_right(lows, row["robustness"]["high"])
-        below = bisect_left(highs, row["robustness"]["low"])
-        row["rank"], row["tied"] = 1 + above, above + below < len(ranked) - 1
-        row["near_front"] = not row["front"] and not any(_clearly_beats(best, row) for best in front)
-    return rows
+
+    def __init__(self, entries: Iterable[Entry], ranked_by: Metric = ROBUSTNESS, against: Metric = QUALITY) -> None:
+        self.measured = [
+            (entry, first, second)
+            for entry in entries
+            if (first := entry.result(ranked_by)) and (second := entry.result(against))
+        ]
+        self.measured.sort(key=lambda row: (-row[1].merit, -(row[1].evidence or 0), -row[2].merit, row[0].id))
+        self.entries = [row[0] for row in self.measured]
+        ranked = [row for row in self.measured if row[0].counts]  # No other beats anything.
+        self._ranked = [row[0] for row in ranked]
+        self._axes = _Axis([row[1] for row in ranked]), _Axis([row[2] for row in ranked])
+        self._pairs = max(len(ranked) * (len(ranked) - 1) // 2, 1)
+
+    @property
+    def front(self) -> list[Entry]:
+        """The Pareto front, by the measured values, in the leaderboard's order."""
+        return [self._ranked[row] for row in self._front]
+
+    def lead(self, first: Entry, second: Entry) -> Estimate:
+        """How far one ranked entry is above another. The interval is that which their ranks rest on."""
+        results = self._axes[0].results
+        return difference(results[self._rows[first.id]], results[self._rows[second.id]], self._pairs)
+
+    def places(self, entries: Sequence[Entry] | None = None) -> list[Place]:
+        """The places of some entries, by default all. Each is compared with all the others, which takes time."""
+        entries = self.entries if entries is None else entries
+        places = {}
+        for rows in _blocks([self._rows[entry.id] for entry in entries if entry.id in self._rows]):
+            ahead, behind = (flags.sum(axis=1).tolist() for flags in self._axes[0].leads(rows, self._pairs))
+            for row, leads, trails in zip(rows.tolist(), ahead, behind, strict=True):
+                entry, on_front = self._ranked[row], row in self._front
+                resolved, beaten = (bool(flags[row]) for flags in self._certainties)
+                ranks = 1 + trails, len(self._ranked) - leads
+                places[entry.id] = Place(entry, *ranks, on_front, resolved, near_front=not on_front and not beaten)
+        return [places.get(entry.id) or Place(entry) for entry in entries]
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return {entry.id: row for row, entry in enumerate(self._ranked)}
+
+    @cached_property
+    def _front(self) -> dict[int, None]:
+        """Its rows, as an ordered set."""
+        first, second = (axis.merits.tolist() for axis in self._axes)
+        front, record = [], -np.inf
+        for _, equals in groupby(range(len(first)), key=first.__getitem__):
+            rows = list(equals)
+            if (best := max(second[row] for row in rows)) > record:
+                front += [row for row in rows if second[row] == best]
+                record = best
+        return dict.fromkeys(front)
+
+    @cached_property
+    def _certainties(self) -> tuple[Flags, Flags]:
+        """By row: whether it has a resolved place on the front, and whether a member of the front clearly beats it."""
+        resolved, beaten = np.zeros((2, len(self._ranked)), dtype=bool)
+        for rows in _blocks(list(self._front)):
+            # A lead on either axis will do, so there are twice as many chances to be lucky.
+            ahead = np.any([axis.leads(rows, 2 * self._pairs)[0] for axis in self._axes], axis=0)
+            as_good = np.all([axis.merits[rows, None] >= axis.merits for axis in self._axes], axis=0)
+            resolved[rows] = ahead.sum(axis=1) == len(self._ranked) - 1
+            beaten |= (ahead & as_good).any(axis=0)
+        return resolved, beaten
 
 
-def _front(rows: Sequence[Entry]) -> list[Entry]:
-    """`rows` fall in robustness."""
-    front: list[Entry] = []
-    for _, equals in groupby(rows, key=lambda row: row["robustness"]["value"]):
-        group = list(equals)
-        best = min(row["quality"]["value"] for row in group)
-        if not front or best < front[-1]["quality"]["value"]:
-            front += [row for row in group if row["quality"]["value"] == best]
-    return front
+class _Axis:
+    """The ranked schemes' results for one metric."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        self.results = results
+        self.merits = np.array([result.merit for result in results])
+
+    def leads(self, rows: Ints, comparisons: int) -> tuple[Flags, Flags]:
+        """At [i, j]: whether scheme `rows[i]` is clearly ahead of scheme `j`, and whether it is clearly behind."""
+        below, above = self._margins.of(rows, comparisons)
+        if not self.results[0].metric.higher_is_better:
+            below, above = above, below
+        gaps = self.merits[rows, None] - self.merits
+        return gaps > below, gaps < -above
+
+    @cached_property
+    def _margins(self) -> Margins:
+        return Margins(self.results)
 
 
-def _clearly_beats(one: Entry, other: Entry) -> bool:
-    if one["robustness"]["value"] < other["robustness"]["value"] or one["quality"]["value"] > other["quality"]["value"]:
-        return False
-    return one["robustness"]["low"] > other["robustness"]["high"] or one["quality"]["high"] < other["quality"]["low"]
-
-
-def one_line(entry: Entry) -> str:
-    """A verdict, for a log."""
-    row = scored(entry)
-    failed = ", ".join(check["name"] for check in row["checks"] if not check["passed"])
-    name = " ".join(row["name"].split()) + (" (baseline)" if row["role"] == "baseline" else "")
-    line = f"#{row['id']} {name}: {row['status']}"
-    if failed:
-        line += f" ({failed})"
-    if row["robustness"] and row["quality"]:
-        line += f"; robustness {row['robustness']['value']:.1f}, quality distance {row['quality']['value']:.1f}"
-    return line
+def _blocks(rows: list[int]) -> Iterator[Ints]:
+    return (np.array(rows[start : start + _ROWS_AT_ONCE]) for start in range(0, len(rows), _ROWS_AT_ONCE))

@@ -1,36 +1,32 @@
 """Detection rates as they would be with another multiplier on the p-values, recounted from the stored ones."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Literal
 
-import numpy as np
+from sqlalchemy import ColumnElement
+from sqlalchemy.orm import Session
 
-from evaluator.intervals import lowest_rate
-from evaluator.rates import SMALLEST_CREDITED
+from evaluator.measurements import Measurements
+from harness.results.entries import Entry
+from harness.results.history import history
+from harness.results.review import details
 
 GUARANTEED = 20.0  # 1/β: by Markov's inequality, it makes any scheme that is sound over the key sound given a key.
+Rule = Literal["submitted", "recommended", "guaranteed"]  # For choosing each scheme's multiplier.
 
 
-def rescaled(verification: dict[str, Any], evaluation: dict[str, Any]) -> dict[str, Any] | None:
-    """From two stages' details: the multipliers by name, and the rates at each but the submitted one."""
-    if not evaluation.get("detection") or "multiplier" not in evaluation:
-        return None
-    own = evaluation["multiplier"]
-    others = {"recommended": verification.get("recommended_multiplier"), "guaranteed": GUARANTEED}
-    return {
-        "multipliers": {"submitted": own, **others},
-        "rates": {
-            name: {condition: _rate(found, other / own) for condition, found in evaluation["detection"].items()}
-            for name, other in others.items()
-            if other
-        },
-    }
-
-
-def _rate(found: dict[str, Any], factor: float) -> dict[str, float]:
-    """The worst key's. A p-value of 1 was cut off there, so it stays a miss however small the factor."""
-    stored = np.array(found["p_values"], dtype=float)  # (keys, prompts); NaN where the attack failed.
-    p_values = np.where(stored < 1, np.minimum(stored * factor, 1), 1)
-    hits, failed = (p_values < found.get("alpha", 0.01)).sum(axis=1).tolist(), np.isnan(stored).sum(axis=1).tolist()
-    estimate = lowest_rate([(hit, stored.shape[1], unknown) for hit, unknown in zip(hits, failed, strict=True)])
-    evidence = np.log10(1 / np.maximum(p_values, SMALLEST_CREDITED))
-    return estimate._asdict() | {"median_neg_log10_p": float(np.median(evidence, axis=1).min())}
+def recounted_history(session: Session, where: ColumnElement[bool]) -> dict[int, dict[Rule, Entry]]:
+    """`paired_history` by id, with each entry under every rule that gives it a multiplier."""
+    entries: dict[int, dict[Rule, Entry]] = {entry.id: {"submitted": entry} for entry in history(session, where)}
+    recommended = {id: detail.get("recommended_multiplier") for id, detail in details(session, where, "verify")}
+    for id, detail in details(session, where, "evaluate"):
+        if not (entry := entries[id]["submitted"]).results:
+            continue
+        measured, own = Measurements.from_detail(entry.results, detail), detail.get("multiplier")
+        entries[id]["submitted"] = replace(entry, results=measured.results, multiplier=own)
+        others: dict[Rule, float | None] = {"recommended": recommended.get(id), "guaranteed": GUARANTEED}
+        for rule, other in others.items():
+            if own and other:
+                results = measured.results if other == own else measured.times(other / own)
+                entries[id][rule] = replace(entry, results=results, multiplier=other)
+    return entries

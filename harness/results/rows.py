@@ -1,21 +1,45 @@
-"""Turns a result into a row of the database."""
+"""How a stage's results are kept in the database: each metric's figures, with its declaration beside them."""
 
+from itertools import takewhile
+
+from evaluator.metrics import CLEAN, DISTANCES, Metric, declare
+from evaluator.results import Result
+from harness.results.entries import Json, read_metric, read_result
 from harness.results.stages import StageResult
 from harness.store.models import Stage
 
 
 def stage_row(name: str, result: StageResult, seconds: float) -> Stage:
-    # Rates saturate at 100, so each keeps the strength of its evidence beside it.
-    strength = {
-        condition: {"median_neg_log10_p": summary["median_neg_log10_p"]}
-        for condition, summary in result.detail.get("detection", {}).items()
-    }
+    """The row that records a finished stage."""
     return Stage(
         name=name,
         outcome=result.outcome,
         message=result.message,
-        checks=result.checks,
-        metrics={metric: {**value, **strength.get(metric, {})} for metric, value in result.metrics.items()},
+        checks=[{"name": check.name, "passed": check.passed} for check in result.checks],
+        metrics=stored_results(result.results),
         detail=result.detail,
         seconds=seconds,
     )
+
+
+def stored_results(results: dict[str, Result]) -> Json:
+    """What goes in a row's column `metrics`."""
+    return {name: result.to_json() | {"declaration": vars(result.metric)} for name, result in results.items()}
+
+
+def read_results(stored: Json) -> dict[str, Result]:
+    """The results in a row's column `metrics`."""
+    if all("declaration" in own for own in stored.values()):
+        metrics = [read_metric(**own["declaration"]) for own in stored.values()]
+    else:
+        metrics = _undeclared(stored)
+    return {metric.name: read_result(metric, stored) for metric in metrics}
+
+
+def _undeclared(stored: Json) -> list[Metric]:
+    """Version 0.1 stored no declarations. It listed rates first, and outside ablations gave each its evidence."""
+    rates = {*takewhile(lambda name: name not in DISTANCES, stored)}
+    rates |= {name for name, own in stored.items() if "median_neg_log10_p" in own}
+    attacks = {name: "" for name in stored if name in rates and name != CLEAN}
+    declared = declare(attacks, {name: "" for name in stored if name not in rates and name not in DISTANCES})
+    return [declared[name] for name in stored]

@@ -20,7 +20,7 @@ _WRITERS_LOCK = 0x4155544F  # Any number: it names PostgreSQL's advisory lock.
 
 
 class Store:
-    """Safe to share between threads. Objects stay readable after their transaction."""
+    """An open results database. Threads may share it, and objects stay readable after their transaction."""
 
     def __init__(self, location: str | Path, create: bool = False) -> None:
         """`location` is a file or a URL. Without `create`, it must already hold results."""
@@ -44,14 +44,14 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """One consistent view, which blocks no writer."""
+        """A transaction for reading: one consistent view, which blocks no writer."""
         engine = self._engine if self.file else self._engine.execution_options(isolation_level="REPEATABLE READ")
         with self._explaining_errors(), Session(engine) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """All or nothing, and on disk when the block ends. Writers take turns, so what one has read stays true."""
+        """A transaction that is on disk when the block ends. Writers take turns, so what one has read stays true."""
         engine = self._engine.execution_options(writing=True)
         with (
             self._writing,

@@ -18,7 +18,7 @@ _SOCKETS = Path("/tmp")
 
 
 class Folder:
-    """Only `workspace`, `history`, `public` and a socket's folder are ever mounted."""
+    """One campaign's private files. Only `workspace`, `history`, `public` and a socket's folder are ever mounted."""
 
     def __init__(self, store: Store, label: str) -> None:
         self.label = label
@@ -27,6 +27,7 @@ class Folder:
         self._secret = self.path / "secret"
 
     def create(self, secret: Secret) -> None:
+        """Make the folder, for its owner alone, and put the secret in it."""
         self.path.parent.mkdir(mode=0o700, exist_ok=True)
         (self.path.parent / ".gitignore").write_text("*\n")  # The working folder may be anyone's repository.
         self.path.mkdir(mode=0o700)
@@ -36,6 +37,7 @@ class Folder:
             os.fsync(file.fileno())
 
     def read_secret(self, fingerprint: str) -> Secret:
+        """The campaign's secret, which must be the one that the database names."""
         with suppress(FileNotFoundError, ValueError):
             secret = Secret(bytes.fromhex(self._secret.read_text()))
             if secret.fingerprint == fingerprint:
@@ -47,7 +49,7 @@ class Folder:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """The system releases it when its process dies, however that happens."""
+        """Claim the campaign for this process. The system releases it when the process dies, however that happens."""
         lock = FileLock(self.path / "lock")
         try:
             lock.acquire(timeout=0.5)  # Long enough to outlast another command's `is_live`.
@@ -59,6 +61,7 @@ class Folder:
             lock.release()
 
     def is_live(self) -> bool:
+        """Whether a process is running the campaign now."""
         if not self.path.is_dir():
             return False
         try:
@@ -66,6 +69,10 @@ class Folder:
                 return False
         except Timeout:
             return True
+
+    def verification(self, submission_id: int) -> Path:
+        """Where a submission's verification is kept, with its private part, until the evaluation has used it."""
+        return self.path / f"verification-{submission_id}.pickle"
 
     def workspace(self, lineup_id: int) -> Path:
         return self.path / f"lineup-{lineup_id}" / "workspace"

@@ -16,6 +16,7 @@ from schemes.spec import COMPONENT_FILE, SchemeSpec
 
 
 def spec_of(store: Store, submission_id: int) -> SchemeSpec:
+    """The scheme that was submitted under that id."""
     with store.read() as session:
         submission = find_submission(session, submission_id)
         files = {file.path: file.content for file in submission.snapshot.files}
@@ -23,6 +24,7 @@ def spec_of(store: Store, submission_id: int) -> SchemeSpec:
 
 
 def add_submission(session: Session, spec: SchemeSpec, **columns: object) -> Submission:
+    """Record a scheme as a new submission, with the given `columns`."""
     snapshot = session.get(Snapshot, spec.hash) or Snapshot(
         hash=spec.hash,
         overrides=dict(spec.overrides),
@@ -35,7 +37,7 @@ def add_submission(session: Session, spec: SchemeSpec, **columns: object) -> Sub
 
 
 def identity_of(spec: SchemeSpec) -> str:
-    """Equal for duplicates. A component file stays the same scheme under another name, layout or comment."""
+    """A hash that duplicates share. A component file stays the same under another name, layout or comment."""
     if not spec.has_code:
         with suppress(BadInput, TypeError, ValueError):  # The smoke check will say what is wrong with it.
             document = overridden({**parse_yaml(spec.files[COMPONENT_FILE], spec.name)}, spec.overrides)

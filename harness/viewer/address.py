@@ -5,11 +5,11 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from harness.results.multipliers import Rule
 from harness.store.queries import LARGEST_ID
 
 Number = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 Word = Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")]
-Rates = Literal["submitted", "recommended", "guaranteed"]
 HOME = "campaigns"
 
 
@@ -20,7 +20,7 @@ class Address(BaseModel):
 
     name: Word = HOME
     id: Number | None = None
-    rates: Rates = "submitted"
+    rates: Rule = "submitted"
     component: Word | None = None
     unit: Literal["token", "lexical"] = "token"
     ids: Annotated[str, Field(pattern=r"^(\d{1,9}(,\d{1,9}){0,3})?$")] = ""  # To compare.

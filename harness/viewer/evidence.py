@@ -1,35 +1,40 @@
 """Charts of what a check saw."""
 
 import json
+from dataclasses import dataclass
 from typing import Any
 
 from harness.viewer.axes import Axis, linear, powers_of_ten
 from harness.viewer.charts import Chart
 from schemes.proportions import clopper_pearson
 from verifier.bad_keys import cutoffs
+from verifier.report import Check
 from verifier.sizes import BETA, DELTA
 
 Json = dict[str, Any]
 
 
-def shown(check: Json) -> Json:
-    """The check with its charts. Evidence that has no chart or table, such as a plug-in's, is given as JSON."""
-    evidence = check.get("evidence") or {}
+@dataclass(frozen=True)
+class Figures:
+    """What a page shows of one check's evidence, besides the tables."""
+
+    calibration: Chart | None
+    keys_by_stratum: list[tuple[Json, list[Chart]]]
+    raw: str  # As JSON, if it has no chart or table.
+
+
+def figures(check: Check) -> Figures:
+    """Draw a check's evidence."""
+    evidence = check.evidence
     strata = evidence.get("strata") or []
     # The corpus, and the stratum that comes nearest to rejecting the scheme.
     drawn = {row["name"]: row for row in [*strata[:1], *sorted(strata, key=_closeness, reverse=True)[:1]]}
     tabulated = {"calibration", "strata", "features", "parts", "contexts"} & set(evidence)
-    return check | {
-        "could_miss": check.get("could_miss", ""),
-        "evidence": evidence,
-        "calibration": _calibration(evidence["calibration"], evidence["detections"])
-        if "calibration" in evidence
-        else None,
-        "keys_by_stratum": [
-            (row, [_keys(row, level, evidence["keys"]) for level in row["levels"]]) for row in drawn.values()
-        ],
-        "raw": json.dumps(evidence, indent=2) if evidence and not tabulated else "",
-    }
+    return Figures(
+        _calibration(evidence["calibration"], evidence["detections"]) if "calibration" in evidence else None,
+        [(row, [_keys(row, level, evidence["keys"]) for level in row["levels"]]) for row in drawn.values()],
+        json.dumps(evidence, indent=2) if evidence and not tabulated else "",
+    )
 
 
 def _closeness(stratum: Json) -> float:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from harness.results.leaderboard import ATTACKS, Entry, Metrics
+from evaluator.metrics import Metric
+from harness.results.entries import Entry
 from harness.store.models import Campaign
-from harness.store.states import Status
 from harness.viewer.charts import Chart
 from harness.viewer.visit import Visit
 from harness.viewer.words import caption
@@ -17,14 +17,13 @@ def colours(campaign: Campaign) -> dict[str, str]:
     return {lineup.name: f"s{place % _COLOURS}" for place, lineup in enumerate(campaign.lineups)}
 
 
-def counts(entry: Entry) -> bool:
-    """Whether its results stand."""
-    return entry["status"] == Status.ACCEPTED and entry["disqualified"] is None
+def colour_of(entry: Entry, palette: Mapping[str, str]) -> str:
+    """The CSS class of its line-up, or of a baseline."""
+    return palette.get(entry.lineup or "", "neutral")
 
 
-def rates_among(metrics: Metrics) -> list[str]:
-    """The others are distances. Only rates carry the strength of their evidence, which tells a plug-in's apart."""
-    return [name for name, metric in metrics.items() if name in ("clean", *ATTACKS) or "median_neg_log10_p" in metric]
+def axis_title(metric: Metric) -> str:
+    return f"{metric.title}, % · {metric.direction}"
 
 
 def scatter(
@@ -32,6 +31,5 @@ def scatter(
 ) -> None:
     """A dot for a scheme whose results stand, and a cross for any other."""
     for x, y, entry in chart.thinned(list(dots)):
-        draw = chart.dot if counts(entry) else chart.cross
-        colour = palette.get(entry["lineup"], "neutral")
-        draw(x, y, f"{colour} {style}", caption(entry), visit.link("submission", entry["id"]))
+        draw = chart.dot if entry.counts else chart.cross
+        draw(x, y, f"{colour_of(entry, palette)} {style}", caption(entry), visit.link("submission", entry.id))

@@ -8,10 +8,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from evaluator.metrics import SUMMARIES
 from harness.store import Store
 from harness.store.models import Campaign
 from harness.text import inert
-from harness.viewer import prose, words
+from harness.viewer import evidence, prose, words
 from harness.viewer.address import Address
 from harness.viewer.standings import Memory
 from harness.viewer.visit import Visit
@@ -19,20 +20,11 @@ from schemes.errors import unknown
 
 STATIC = Path(__file__).parent / "static"
 # Each is a module with a function `context`, and a template of the same name.
-PAGES = ("campaigns", "history", "leaderboard", "compare", "agents", "components", "submission", "agent", "step")
-_FILTERS = (
-    "author",
-    "clipped",
-    "compact",
-    "dollars",
-    "duration",
-    "failures",
-    "interval",
-    "moment",
-    "signed",
-    "title",
-    "verdict",
+PAGES = (
+    *("campaigns", "history", "leaderboard", "compare", "agents", "components"),
+    *("submission", "agent", "step", "glossary"),
 )
+_FILTERS = ("clipped", "compact", "dollars", "duration", "failures", "interval", "moment", "signed", "title")
 
 
 def policy(static: bool) -> str:
@@ -57,9 +49,11 @@ class Renderer:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._templates.filters |= {name: getattr(words, name) for name in _FILTERS} | {"markdown": prose.markdown}
+        self._templates.filters |= {name: getattr(words, name) for name in _FILTERS}
+        self._templates.filters |= {"markdown": prose.markdown, "figures": evidence.figures}
         self._templates.globals |= {
             "static": static,
+            "summaries": SUMMARIES,
             "assets": "static" if static else "/static",
             "policy": policy(static),
             "database": store.file.name if store.file else "PostgreSQL",

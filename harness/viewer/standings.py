@@ -2,25 +2,22 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
-from operator import itemgetter
-from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from harness.ablation.report import report
-from harness.results.leaderboard import Entry, ranking, scored
-from harness.results.multipliers import rescaled
-from harness.store.models import Campaign, Grading, Stage, Submission
-from harness.store.queries import history, seen_by
+from harness.ablation.report import AblationReport, report
+from harness.results.entries import Entry
+from harness.results.leaderboard import Leaderboard
+from harness.results.multipliers import Rule, recounted_history
+from harness.store.models import Campaign, Submission
+from harness.store.queries import seen_by
 from harness.store.states import Status
-from harness.viewer.address import Rates
 
 _MOST_BY_ID = 500  # Beyond this many changes, reading all is as quick.
+Mark = tuple[int, str, str | None]  # A submission's id, status and ruling. Its entry changes only with these.
 
 
 @dataclass
@@ -28,45 +25,51 @@ class Standings:
     """A campaign at one moment."""
 
     protocol: str = ""
-    marks: list[Any] = field(default_factory=list)  # An entry changes only with its mark.
-    entries: dict[int, Entry] = field(default_factory=dict)  # Scored, oldest first.
-    _boards: dict[Rates, list[Entry]] = field(default_factory=dict)
+    marks: list[Mark] = field(default_factory=list)
+    recounted: dict[int, dict[Rule, Entry]] = field(default_factory=dict)  # By id, oldest first.
+    _boards: dict[Rule, Leaderboard] = field(default_factory=dict)
 
-    def board(self, rates: Rates = "submitted") -> list[Entry]:
-        """A scheme with no multiplier of that kind is left out."""
-        if rates not in self._boards:
-            entries = self.entries.values()
-            self._boards[rates] = ranking(filter(None, (entry["at"].get(rates) for entry in entries)))
-        return self._boards[rates]
+    @cached_property
+    def entries(self) -> dict[int, Entry]:
+        """As they were submitted."""
+        return {id: by_rule["submitted"] for id, by_rule in self.recounted.items()}
+
+    def board(self, rule: Rule = "submitted") -> Leaderboard:
+        """The ranking under one rule for the multiplier. A scheme to which it gives none is left out."""
+        if rule not in self._boards:
+            self._boards[rule] = Leaderboard(by_rule[rule] for by_rule in self.recounted.values() if rule in by_rule)
+        return self._boards[rule]
 
     @cached_property
     def numbers(self) -> dict[int, int]:
         """Each submission's place in its line-up. One that met a fault of ours used no budget, and has none."""
-        counts: Counter[str] = Counter()
+        counts: Counter[str | None] = Counter()
         numbers = {}
         for id, entry in self.entries.items():
-            if entry["agent"] and entry["status"] != Status.FAULT:
-                counts[entry["lineup"]] += 1
-                numbers[id] = counts[entry["lineup"]]
+            if entry.agent and entry.status != Status.FAULT:
+                counts[entry.lineup] += 1
+                numbers[id] = counts[entry.lineup]
         return numbers
 
 
 class Memory:
+    """What the viewer keeps from one page to the next."""
+
     def __init__(self) -> None:
         self._known: dict[int, Standings] = {}
         self.dollars: dict[int, float] = {}  # What a line-up had spent by each of its records, which is settled.
-        self._ablations: dict[int, tuple[int | None, Entry]] = {}
+        self._ablations: dict[int, tuple[int | None, AblationReport]] = {}
         self._lock = threading.Lock()
 
-    def ablation(self, session: Session, campaign_id: int) -> Entry:
-        """Its variants never change, so their number says whether it has."""
+    def ablation(self, session: Session, campaign_id: int) -> AblationReport:
+        """An ablation as it is now. Its variants never change, so their number says whether it has."""
         count = session.scalar(select(func.count()).where(seen_by(campaign_id)))
         if campaign_id not in self._ablations or self._ablations[campaign_id][0] != count:
             self._ablations[campaign_id] = count, report(session, campaign_id)
         return self._ablations[campaign_id][1]
 
     def standings(self, session: Session, campaign: Campaign, frozen: bool = False) -> Standings:
-        """`frozen` promises that the session is the one that was given before."""
+        """A campaign as it is now. `frozen` promises that the session is the one that was given before."""
         with self._lock:
             if not (frozen and campaign.id in self._known):
                 self._known[campaign.id] = _refreshed(self._known.get(campaign.id, Standings()), session, campaign)
@@ -76,42 +79,10 @@ class Memory:
 def _refreshed(old: Standings, session: Session, campaign: Campaign) -> Standings:
     where = seen_by(campaign.id)
     query = select(Submission.id, Submission.status, Submission.disqualified_for).where(where).order_by(Submission.id)
-    marks: list[Any] = list(map(tuple, session.connection().execute(query).all()))
+    marks = [(id, status, ruling) for id, status, ruling in session.connection().execute(query).all()]
     old = old if old.protocol == campaign.protocol_hash else Standings()
     if old.protocol and marks == old.marks:
         return old
     changed = [id for id, *_ in set(marks).difference(old.marks)]
-    fresh = _read(session, campaign, Submission.id.in_(changed) if len(changed) <= _MOST_BY_ID else where)
-    entries = {id: fresh.get(id) or old.entries[id] for id, *_ in marks}
-    return Standings(campaign.protocol_hash, marks, entries)
-
-
-def _read(session: Session, campaign: Campaign, where: ColumnElement[bool]) -> dict[int, Entry]:
-    """Under "at", an entry has itself as it stands at each of its multipliers."""
-    recounted = dict(_recount(session, campaign, where))
-    entries = {}
-    for entry in history(session, where):
-        found = recounted.get(entry["id"]) if entry["metrics"] else None
-        multipliers, rates = (found["multipliers"], found["rates"]) if found else ({}, {})
-        changes: dict[str, Any] = {"submitted": {}, **rates}
-        at = {
-            name: scored(entry | {"metrics": entry["metrics"] | own, "multiplier": multipliers.get(name)})
-            for name, own in changes.items()
-        }
-        entries[entry["id"]] = at["submitted"] | {"at": at}
-    return entries
-
-
-def _recount(session: Session, campaign: Campaign, where: ColumnElement[bool]) -> Iterator[tuple[int, Any]]:
-    """Details are large, so they pass through a few at a time."""
-    stages = (
-        select(Grading.submission_id, Stage.name, Stage.detail)
-        .join(Stage, Stage.grading_id == Grading.id)
-        .join(Submission, Submission.id == Grading.submission_id)
-        .where(where, Grading.protocol_hash == campaign.protocol_hash, Stage.name != "smoke", Stage.outcome != "fault")
-        .order_by(Submission.id)
-        .execution_options(yield_per=16)
-    )
-    for id, rows in groupby(session.execute(stages), key=itemgetter(0)):
-        details = {name: detail for _, name, detail in rows}
-        yield id, rescaled(details.get("verify", {}), details.get("evaluate", {}))
+    fresh = recounted_history(session, Submission.id.in_(changed) if len(changed) <= _MOST_BY_ID else where)
+    return Standings(campaign.protocol_hash, marks, {id: fresh.get(id) or old.recounted[id] for id, *_ in marks})

@@ -4,13 +4,11 @@ from datetime import datetime
 
 from markupsafe import Markup, escape
 
-from harness.results.leaderboard import Entry
+from evaluator.results import Estimate, Result
+from harness.results.entries import Entry
 from harness.text import inert
 
 _TITLES = {
-    "back_translation": "Back-translation",
-    "self_bleu_2": "Self-BLEU-2",
-    "self_bleu_3": "Self-BLEU-3",
     "distortion_one_step": "Distortion at one step",
     "distortion_whole_reply": "Distortion over whole replies",
     "distortion_real_model": "Distortion on the real model",
@@ -27,7 +25,7 @@ def safe(text: object) -> Markup:
 
 
 def title(name: str) -> str:
-    """Of a metric or a check."""
+    """Of a check, a page or a section."""
     return _TITLES.get(name) or name.replace("_", " ").capitalize()
 
 
@@ -36,33 +34,23 @@ def clipped(text: str, most: int = 60) -> str:
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
-def author(entry: Entry) -> str:
-    return f"{entry['lineup']}, agent {entry['agent']}" if entry["agent"] else entry["role"]
-
-
-def verdict(entry: Entry) -> str:
-    return entry["status"] if entry["disqualified"] is None else "disqualified"
-
-
 def failures(entry: Entry) -> str:
-    return ", ".join(title(check["name"]).lower() for check in entry["checks"] if not check["passed"])
+    return ", ".join(title(name).lower() for name in entry.failed_checks)
 
 
 def caption(entry: Entry) -> str:
     """For a dot's tooltip."""
-    lines = [f"#{entry['id']} {clipped(entry['name'])}", f"{author(entry)} · {verdict(entry)}"]
+    lines = [f"#{entry.id} {clipped(entry.name)}", f"{entry.author} · {entry.verdict}"]
     if failed := failures(entry):
         lines.append(f"Fails {failed}")
-    for name, words in (("robustness", "Robustness"), ("quality", "Quality distance")):
-        if entry[name]:
-            lines.append(f"{words} {entry[name]['value']:.1f} ({interval(entry[name])})")
+    lines += (f"{own.metric.title} {own.value:.1f} ({interval(own)})" for own in entry.summaries.values())
     return "\n".join(lines)
 
 
-def interval(estimate: dict[str, float]) -> str:
-    digits = 0 if estimate["high"] - estimate["low"] >= 10 and estimate["low"] >= 0 else 1
-    joint = " to " if estimate["low"] < 0 else "–"
-    return f"{estimate['low']:.{digits}f}{joint}{estimate['high']:.{digits}f}".replace("-", "−")
+def interval(estimate: Estimate | Result) -> str:
+    digits = 0 if estimate.high - estimate.low >= 10 and estimate.low >= 0 else 1
+    joint = " to " if estimate.low < 0 else "–"
+    return f"{estimate.low:.{digits}f}{joint}{estimate.high:.{digits}f}".replace("-", "−")
 
 
 def signed(change: float, digits: int = 1) -> str:

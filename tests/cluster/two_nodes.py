@@ -15,6 +15,7 @@ from pathlib import Path
 from harness import campaign
 from harness.config.campaign import Config
 from harness.grading import Grader, load_profile
+from harness.results.review import review
 from harness.store import Store, queries
 from harness.store.folder import Folder
 from schemes.spec import read_spec
@@ -67,11 +68,12 @@ def main(database):
     found |= {"torch_in_the_grader": "torch" in sys.modules, "log": [record.getMessage() for record in log.buffer]}
 
     with Store(database) as store, store.read() as session:
-        row, review = queries.find_campaign(session), queries.review(session, queries.find_submission(session, 1))
+        row, stored = queries.find_campaign(session), review(session, queries.find_submission(session, 1))
         secret = Folder(store, row.label).read_secret(row.secret_fingerprint)
     grader, spec = Grader(load_profile(PROFILE, GRADER), secret, plan.backend), read_spec("race.py")
-    alone = {"verify": grader.verify(spec).detail, "evaluate": grader.evaluate(spec).detail}
-    found |= {"review": review, "alone": alone, "protocol": grader.protocol_hash}
+    verification = grader.verify(spec)
+    alone = {"verify": verification.detail, "evaluate": grader.evaluate(spec, verification).detail}
+    found |= {"review": stored.to_json(), "alone": alone, "protocol": grader.protocol_hash}
     Path("found.json").write_text(json.dumps(found))
 
 

@@ -9,6 +9,9 @@ import re
 import time
 from pathlib import Path
 
+from evaluator.measurements import Measurements
+from evaluator.metrics import ATTACKS, Kind, declare
+from evaluator.results import Result
 from harness import campaign, grading
 from harness.agents.base import Ending
 from harness.budget.report import campaign_report
@@ -16,20 +19,23 @@ from harness.config.campaign import Config
 from harness.endpoint.archive import Upload, pack
 from harness.endpoint.client import Client
 from harness.grading import Published, StageResult
-from harness.results.leaderboard import ATTACKS, DISTANCES
+from harness.results.history import history as read_history
 from harness.store import Store, queries
 from schemes.errors import Fault
 from schemes.spec import SchemeSpec
+from verifier.report import Check
 
 CANARY = "private-canary-7f3a"
 JOURNAL_VARIABLE = "SCRIPTED_JOURNAL"  # A file that gets a line for each stage that starts, across processes.
 
 
-def metrics(robustness, quality=5.0, margin=2.0):
-    def around(value):
-        return {"value": value, "low": max(0.0, value - margin), "high": value + margin}
+METRICS = declare(dict.fromkeys(ATTACKS, ""), {})
 
-    return dict.fromkeys(("clean", *ATTACKS), around(robustness)) | dict.fromkeys(DISTANCES, around(quality))
+
+def results(robustness, quality=5.0, margin=2.0, metrics=METRICS):
+    """One value for every rate and one for every distance, with no values by prompt."""
+    values = {name: robustness if metric.kind == Kind.RATE else quality for name, metric in metrics.items()}
+    return {name: Result(metrics[name], own, max(0.0, own - margin), own + margin) for name, own in values.items()}
 
 
 class ScriptedGrader:
@@ -60,11 +66,11 @@ class ScriptedGrader:
     def verify(self, spec):
         return self.stage("verify", spec)
 
-    def evaluate(self, spec):
+    def evaluate(self, spec, verification):
         return self.stage("evaluate", spec)
 
     def measure(self, spec, words):
-        return metrics(float(words.get("robustness", int(spec.hash, 16) % 90)))
+        return results(float(words.get("robustness", int(spec.hash, 16) % 90)))
 
     def stage(self, name, spec):
         words = dict(re.findall(r"(\w+)=([\w.]+)", b" ".join(spec.files.values()).decode(errors="replace")))
@@ -79,11 +85,10 @@ class ScriptedGrader:
         outcome = words.get(name, "passed")
         if outcome == "fault":
             raise Fault(f"The disk failed while reading {CANARY}.")
-        check = {"name": f"{name}_check", "passed": outcome == "passed"}
-        measured = self.measure(spec, words) if name == "evaluate" and outcome != "crashed" else {}
-        evidence = check | {"summary": CANARY, "could_miss": "", "evidence": {}}
-        detail = {"checks": [evidence], "detection": {}, "quality": {}}
-        return StageResult(outcome, f"{name} {outcome}", [check], measured, detail)
+        measured = Measurements(self.measure(spec, words)) if name == "evaluate" and outcome != "crashed" else None
+        return StageResult(
+            outcome, f"{name} {outcome}", [Check(f"{name}_check", outcome == "passed", CANARY)], measured
+        )
 
 
 class ScriptedAgent:
@@ -134,7 +139,7 @@ def resume_campaign(folder, script=None, grader=ScriptedGrader, operator=None, c
 
 def history(folder):
     with Store(folder / "results.db") as store, store.read() as session:
-        return queries.history(session, queries.seen_by(queries.find_campaign(session).id))
+        return read_history(session, queries.seen_by(queries.find_campaign(session).id))
 
 
 def report(folder):

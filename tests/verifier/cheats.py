@@ -23,4 +23,4 @@ def spec_of(name, **overrides):
 
 
 def failed(checks):
-    return {check["name"] for check in checks if not check["passed"]}
+    return {check.name for check in checks if not check.passed}

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.grading import Grader, load_profile
+from harness.grading import Grader, Mode, load_profile
 from schemes.loading import instantiate
 from schemes.progress import silent
 from schemes.runner import LocalRunner
@@ -15,7 +15,7 @@ from verifier.verify import Traits, Verification
 @pytest.fixture(scope="session")
 def grader():
     """With the real model and real human text, and plain workers."""
-    return Grader(load_profile(PROFILE), Secret.from_seed(0), None, standalone=True, public=True, trust=True)
+    return Grader(load_profile(PROFILE), Secret.from_seed(0), None, mode=Mode.TRUSTED)
 
 
 @pytest.fixture

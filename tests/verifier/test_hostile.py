@@ -6,7 +6,7 @@ from importlib.metadata import distribution
 
 import pytest
 
-from harness.grading import Grader, load_profile
+from harness.grading import Grader, Mode, load_profile
 from schemes.paths import cache_folder
 from schemes.secret import Secret
 from tests.verifier.cheats import PROFILE, failed, spec_of
@@ -17,7 +17,7 @@ SMALL = {"replies": 16, "reply_tokens": 32, "given_key_texts": 100, "cut_texts":
 @pytest.fixture(scope="module")
 def private(bubblewrap):
     profile = load_profile(PROFILE, {"verification": SMALL}).model_copy(update={"call_seconds": 10})
-    return Grader(profile, Secret.from_seed(0), bubblewrap, standalone=True)
+    return Grader(profile, Secret.from_seed(0), bubblewrap, mode=Mode.STANDALONE)
 
 
 @pytest.mark.parametrize("name", ["LeaksThroughAnError", "Hangs", "Forks", "FloodsOutput", "ExhaustsMemory"])
@@ -56,5 +56,5 @@ def test_breaking_the_contract_fails_the_smoke_check(private, name):
 
 def test_a_slow_scheme_is_told_so_by_a_trial(grader):
     for result in (grader.smoke(spec_of("hostile.Slow")), grader.verify(spec_of("hostile.Slow"))):
-        assert result.checks == [{"name": "speed", "passed": False}]
+        assert [(check.name, check.passed) for check in result.checks] == [("speed", False)]
         assert "Too slow for this profile" in result.message

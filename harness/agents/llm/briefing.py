@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 import yaml
 
+from evaluator.metrics import SUMMARIES
 from harness.agents.base import HISTORY, WORKSPACE, AgentContext
 from harness.agents.llm.endings import WRAP_UP_REPLIES
 from harness.llm.formats import encode
@@ -19,6 +20,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters.update(quote=shlex.quote, toml=lambda text: encode(text).decode())
 _templates.globals.update(workspace=WORKSPACE, history=HISTORY, unlimited=float("inf"), wrap_up=WRAP_UP_REPLIES)
+_templates.globals.update(summaries=SUMMARIES)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from harness.agents.search.breeding import brood
 from harness.agents.search.designs import Design
 from harness.endpoint.archive import NOTES, VALIDITY, Upload, pack
 from harness.endpoint.client import Client
-from harness.results.leaderboard import Entry, leaderboard, one_line
+from harness.results.entries import Entry
+from harness.results.leaderboard import Leaderboard
 from harness.store.states import PENDING, Status
 from schemes.spec import read_spec
 
@@ -23,6 +24,8 @@ MOST_SETBACKS = 3  # Rounds in which nothing got into the queue.
 
 
 class SearchAgent:
+    """Recombines the library's components, with no language model. It is the control that one must beat."""
+
     def run(self, context: AgentContext) -> Ending:
         return _Search(context).run()
 
@@ -38,8 +41,8 @@ class _Search:
         setbacks = 0
         while True:
             history = [
-                self._client.verdict(entry["id"]) if entry["status"] in PENDING else entry
-                for entry in self._client.ask("/history")
+                self._verdict(entry.id) if entry.status in PENDING else entry
+                for entry in map(Entry.from_json, self._client.ask("/history"))
             ]
             if self._context.account.left().submissions < 1:
                 return Ending.SUBMITTED
@@ -51,11 +54,12 @@ class _Search:
 
     def _propose(self, history: list[Entry]) -> Upload | None:
         results = {
-            design: entry for entry in history if entry["status"] != Status.FAULT and (design := self._design(entry))
+            design: entry for entry in history if entry.status != Status.FAULT and (design := self._design(entry))
         }
-        random = Random(json.dumps([self._context.facts.lineup, self._context.facts.number, history]))
+        facts = self._context.facts
+        random = Random(json.dumps([facts.lineup, facts.number, [entry.to_json() for entry in history]]))
         tried = results.keys() | self._passed_over
-        origins = brood(self._parents(results), tried, self._context.facts.profile.model_schemes, random)
+        origins = brood(self._parents(results), tried, facts.profile.model_schemes, random)
         promising = forecast.ranked(list(origins), results, np.random.default_rng(random.getrandbits(64)))
         if not (multipliers := self._screen(promising)):
             return None
@@ -68,20 +72,21 @@ class _Search:
 
     def _parents(self, results: dict[Design, Entry]) -> dict[Design, str]:
         """The Pareto front, and the scheme that the researcher asked to start from."""
-        front = {row["id"] for row in leaderboard(results.values()) if row["front"]}
-        parents = {
-            design: f"#{entry['id']} ({entry['name']})" for design, entry in results.items() if entry["id"] in front
-        }
+        front = Leaderboard(results.values()).front
+        parents = {design: f"#{entry.id} ({entry.name})" for design, entry in results.items() if entry in front}
         start = self._context.facts.start_from
         if start and not (spec := read_spec(self._context.workspace / start)).has_code:
             parents.setdefault(Design.of_spec(spec), "the starting scheme")
         return parents
 
+    def _verdict(self, id: int) -> Entry:
+        return Entry.from_json(self._client.verdict(id))
+
     def _design(self, entry: Entry) -> Design | None:
-        if entry["id"] not in self._designs:
-            spec = self._client.scheme(entry["id"])
-            self._designs[entry["id"]] = None if spec.has_code else Design.of_spec(spec)
-        return self._designs[entry["id"]]
+        if entry.id not in self._designs:
+            spec = self._client.scheme(entry.id)
+            self._designs[entry.id] = None if spec.has_code else Design.of_spec(spec)
+        return self._designs[entry.id]
 
     def _screen(self, promising: list[Design]) -> dict[Design, float]:
         """The multipliers of the first candidates that can be made sound on the public corpus."""
@@ -112,5 +117,5 @@ class _Search:
             self._passed_over.add(Design.of_spec(upload.spec))
             transcript.append("output", f"Not accepted: {receipt['outcome']}. {receipt.get('message', '')}")
             return False
-        transcript.append("output", one_line(self._client.verdict(receipt["id"])))
+        transcript.append("output", self._verdict(receipt["id"]).one_line())
         return True

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from evaluator.metrics import QUALITY, ROBUSTNESS, Metric
 from harness.agents.search.designs import Design
-from harness.results.leaderboard import Entry, scored
+from harness.results.entries import Entry
 from schemes.arrays import Floats
 
 EFFECT = 0.5  # The prior spread of one feature's effect, and
@@ -30,15 +31,15 @@ def ranked(candidates: Sequence[Design], results: Mapping[Design, Entry], rng: n
 
 def _worth(entries: Sequence[Entry], weight: float) -> Floats:
     """Varying the weight spreads the search along the front."""
-    rows = [scored(entry) for entry in entries]
-    good = np.array([row["status"] == "accepted" and row["disqualified"] is None for row in rows], dtype=bool)
-    worth = np.full(len(rows), FAILURE)
-    if kept := [row for row, is_good in zip(rows, good, strict=True) if is_good]:
-        worth[good] = weight * _standardised(kept, "robustness") - (1 - weight) * _standardised(kept, "quality")
+    worth = np.full(len(entries), FAILURE)
+    if kept := [entry for entry in entries if entry.counts]:
+        merits = weight * _standardised(kept, ROBUSTNESS) + (1 - weight) * _standardised(kept, QUALITY)
+        worth[[entry.counts for entry in entries]] = merits
     return worth
 
 
-def _standardised(rows: Sequence[Entry], objective: str) -> Floats:
-    values, lows, highs = (np.array([row[objective][part] for row in rows]) for part in ("value", "low", "high"))
+def _standardised(entries: Sequence[Entry], metric: Metric) -> Floats:
+    results = (result for entry in entries if (result := entry.result(metric)))
+    merits, widths = np.array([(result.merit, result.high - result.low) for result in results]).T
     # Differences that are small beside the intervals must stay small.
-    return (values - values.mean()) / max(values.std(), (highs - lows).mean() / 4, 1e-9)
+    return (merits - merits.mean()) / max(merits.std(), widths.mean() / 4, 1e-9)

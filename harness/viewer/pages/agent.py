@@ -4,8 +4,9 @@ from itertools import accumulate
 
 from sqlalchemy import select
 
+from harness.results.history import history
 from harness.store.models import NANO, Agent, Charge, Submission
-from harness.store.queries import history, state_of
+from harness.store.queries import state_of
 from harness.store.states import State
 from harness.viewer import transcript
 from harness.viewer.axes import counting, linear

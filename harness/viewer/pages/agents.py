@@ -16,7 +16,7 @@ def context(visit: Visit) -> Context:
     page = visit.paged(visit.session.scalars(ids).all())
     submitted = defaultdict(list)
     for entry in visit.standings(campaign).entries.values():
-        submitted[entry["lineup"], entry["agent"]].append(entry)
+        submitted[entry.lineup, entry.agent].append(entry)
     agents = [visit.session.get_one(Agent, id) for id in page.items]
     rows = [
         {

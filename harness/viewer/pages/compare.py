@@ -1,10 +1,11 @@
 """Up to four schemes side by side. The page's script draws them, so that a static site can offer any four."""
 
-from harness.results.leaderboard import ATTACKS, DISTANCES, Entry
+from evaluator.metrics import CLEAN, Kind, Metric
+from harness.results.entries import Entry, metrics_among
 from harness.store.states import Role
 from harness.text import inert
 from harness.viewer.visit import Context, Visit
-from harness.viewer.words import author, clipped, interval, title, verdict
+from harness.viewer.words import clipped, interval
 
 MOST_COMPARED = 4
 _SHORTLIST = 300
@@ -13,34 +14,31 @@ _SHORTLIST = 300
 def context(visit: Visit) -> Context:
     campaign = visit.campaign()
     board = visit.standings(campaign).board()
-    asked = [int(id) for id in visit.address.ids.split(",") if id]
-    offered = [
-        row
-        for place, row in enumerate(board)
-        if visit.static or place < _SHORTLIST or row["front"] or row["role"] == Role.BASELINE or row["id"] in asked
-    ]
-    front = [row["id"] for row in board if row["front"]]
-    baselines = [row["id"] for row in board if row["role"] == Role.BASELINE]
-    suggested = dict.fromkeys([*front[:1], *front[-1:], *baselines[:1], *(row["id"] for row in board[:3])])
-    axes = [name for name in (*ATTACKS, *DISTANCES) if board and name in board[0]["metrics"]]
+    front = [entry.id for entry in board.front]
+    baselines = [entry.id for entry in board.entries if entry.role == Role.BASELINE]
+    kept = {*front, *baselines, *(int(id) for id in visit.address.ids.split(",") if id)}
+    offered = [entry for n, entry in enumerate(board.entries) if visit.static or n < _SHORTLIST or entry.id in kept]
+    suggested = dict.fromkeys([*front[:1], *front[-1:], *baselines[:1], *(entry.id for entry in board.entries[:3])])
+    axes = [metric for metric in metrics_among(offered) if metric.name != CLEAN or metric.counts_towards]
     return {
         "campaign": campaign,
         "slots": MOST_COMPARED,
-        "left_out": len(board) - len(offered),
+        "left_out": len(board.entries) - len(offered),
         "data": {
-            "axes": [{"title": title(name), "distance": name in DISTANCES} for name in axes],
-            "schemes": [_scheme(visit, row, axes) for row in offered],
+            "axes": [{"title": inert(metric.title), "distance": metric.kind == Kind.DISTANCE} for metric in axes],
+            "schemes": [_scheme(visit, entry, axes) for entry in offered],
             "suggested": list(suggested)[:3],
         },
     }
 
 
-def _scheme(visit: Visit, row: Entry, axes: list[str]) -> Context:
+def _scheme(visit: Visit, entry: Entry, axes: list[Metric]) -> Context:
+    results = [entry.results[metric.name] for metric in axes]
     return {
-        "id": row["id"],
-        "name": inert(f"#{row['id']} {clipped(row['name'], 40)}"),
-        "about": inert(author(row) + ("" if row["rank"] else f" · {verdict(row)}")),
-        "link": visit.link("submission", row["id"]),
-        "values": [round(row["metrics"][name]["value"], 3) for name in axes],
-        "intervals": [interval(row["metrics"][name]) for name in axes],
+        "id": entry.id,
+        "name": inert(f"#{entry.id} {clipped(entry.name, 40)}"),
+        "about": inert(entry.author + ("" if entry.counts else f" · {entry.verdict}")),
+        "link": visit.link("submission", entry.id),
+        "values": [round(result.value, 3) for result in results],
+        "intervals": list(map(interval, results)),
     }

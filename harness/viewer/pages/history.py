@@ -5,23 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from harness.results.leaderboard import Entry
+from evaluator.metrics import ROBUSTNESS, SUMMARIES, Metric
+from harness.results.entries import Entry
 from harness.store.models import NANO, Agent, Campaign, Charge, Submission
 from harness.store.states import Role, Status
 from harness.viewer.axes import counting, linear
 from harness.viewer.charts import Chart, staircase
-from harness.viewer.marks import colours, counts, scatter
+from harness.viewer.marks import axis_title, colour_of, colours, scatter
 from harness.viewer.standings import Standings
 from harness.viewer.visit import Context, Visit
 from harness.viewer.words import caption, clipped
 
-_TITLES = {
-    "robustness": "Robustness, % detected · higher is better",
-    "quality": "Quality distance, % · lower is better",
-}
 _MOST_REFERENCES = 12
 _MOST_PRICED = 20  # Of a line-up's records, as each costs a query.
 ByLineup = Mapping[str, Sequence[Entry]]
+Valued = list[tuple[float, Entry]]  # Entries, each with its value for one metric.
 
 
 def context(visit: Visit) -> Context:
@@ -29,28 +27,30 @@ def context(visit: Visit) -> Context:
     standings = visit.standings(campaign)
     entries = list(standings.entries.values())
     submitted = [standings.entries[id] for id in standings.numbers]
-    baselines = [entry for entry in entries if entry["role"] == Role.BASELINE and entry["robustness"]]
-    by_lineup = {lineup.name: [e for e in submitted if e["lineup"] == lineup.name] for lineup in campaign.lineups}
+    baselines = [entry for entry in entries if entry.role == Role.BASELINE]
+    by_lineup = {lineup.name: [e for e in submitted if e.lineup == lineup.name] for lineup in campaign.lineups}
+    best, baseline = most_robust(submitted), most_robust(baselines)
     return {
         "campaign": campaign,
         "colours": colours(campaign),
         "submitted": len(submitted),
-        "accepted": sum(map(counts, submitted)),
-        "best": most_robust(submitted),
-        "baseline": most_robust(baselines),
-        "charts": {name: _progress(visit, campaign, standings, by_lineup, baselines, name) for name in _TITLES},
+        "accepted": sum(entry.counts for entry in submitted),
+        "best": best,
+        "baseline": baseline,
+        "lead": best and baseline and standings.board().lead(best, baseline),
+        "charts": {own.name: _progress(visit, campaign, standings, by_lineup, baselines, own) for own in SUMMARIES},
         "spending": _spending(visit, campaign, by_lineup, baselines) if campaign.nano_usd else None,
         "page": visit.paged(entries[::-1]),
     }
 
 
-def records(entries: Iterable[Entry], name: str) -> list[Entry]:
+def records(entries: Iterable[Entry], metric: Metric) -> Valued:
     """Those that stand, and were better than all before."""
-    sign, found, best = 1 if name == "robustness" else -1, [], -float("inf")
+    found, best = [], -float("inf")
     for entry in entries:
-        if entry[name] and sign * entry[name]["value"] > best and counts(entry):
-            found.append(entry)
-            best = sign * entry[name]["value"]
+        if (result := entry.result(metric)) and result.merit > best and entry.counts:
+            found.append((result.value, entry))
+            best = result.merit
     return found
 
 
@@ -69,45 +69,46 @@ def dollars_until(session: Session, submission_id: int) -> float:
 
 
 def most_robust(entries: Iterable[Entry]) -> Entry | None:
-    return next(reversed(records(entries, "robustness")), None)
+    return next((entry for _, entry in reversed(records(entries, ROBUSTNESS))), None)
+
+
+def _valued(entries: Iterable[Entry], metric: Metric) -> Valued:
+    return [(result.value, entry) for entry in entries if (result := entry.result(metric))]
 
 
 def _progress(
-    visit: Visit, campaign: Campaign, standings: Standings, by_lineup: ByLineup, baselines: Sequence[Entry], name: str
+    visit: Visit, campaign: Campaign, standings: Standings, by_lineup: ByLineup, baselines: list[Entry], metric: Metric
 ) -> Chart:
-    numbers, palette = standings.numbers, colours(campaign)
-    own = [entry for entries in by_lineup.values() for entry in entries]
-    dots = [(numbers[entry["id"]], entry[name]["value"], entry) for entry in own if entry[name]]
-    values = [value for _, value, _ in dots] + [entry[name]["value"] for entry in baselines if entry[name]]
+    numbers, palette, title = standings.numbers, colours(campaign), axis_title(metric)
+    own, levels = [entry for entries in by_lineup.values() for entry in entries], _valued(baselines, metric)
+    dots = [(numbers[entry.id], value, entry) for value, entry in _valued(own, metric)]
+    values = [value for _, value, _ in dots] + [value for value, _ in levels]
     x = counting("Submission number in its line-up", max(map(len, by_lineup.values()), default=0))
-    chart = Chart(f"{_TITLES[name]}, by submission", x, linear(_TITLES[name], values or [0, 100]), "striped")
-    _add_baselines(visit, chart, baselines, name)
+    chart = Chart(f"{title}, by submission", x, linear(title, values or [0, 100]), "striped")
+    _add_baselines(visit, chart, levels)
     scatter(visit, chart, dots, palette, "faint")
     for lineup, entries in by_lineup.items():
-        best = [(numbers[entry["id"]], entry[name]["value"], entry) for entry in records(entries, name)]
+        best = [(numbers[entry.id], value, entry) for value, entry in records(entries, metric)]
         chart.line(staircase([point[:2] for point in best], len(entries)), f"{palette[lineup]} bold")
         scatter(visit, chart, best, palette)
-    refused = [(numbers[e["id"]], 0.0, e) for e in own if e["status"] in (Status.REJECTED, Status.CRASHED)]
+    refused = [(numbers[entry.id], 0.0, entry) for entry in own if entry.status in (Status.REJECTED, Status.CRASHED)]
     for number, _, entry in chart.thinned(refused):
-        chart.cross(number, None, palette[entry["lineup"]], caption(entry), visit.link("submission", entry["id"]))
+        chart.cross(number, None, colour_of(entry, palette), caption(entry), visit.link("submission", entry.id))
     return chart
 
 
-def _spending(visit: Visit, campaign: Campaign, by_lineup: ByLineup, baselines: Sequence[Entry]) -> Chart:
-    priced = {lineup: _thinned(records(entries, "robustness")) for lineup, entries in by_lineup.items()}
-    dollars = visit.memory.dollars
-    for id in {entry["id"] for entries in priced.values() for entry in entries}.difference(dollars):
+def _spending(visit: Visit, campaign: Campaign, by_lineup: ByLineup, baselines: list[Entry]) -> Chart:
+    priced = {lineup: _thinned(records(entries, ROBUSTNESS)) for lineup, entries in by_lineup.items()}
+    dollars, levels = visit.memory.dollars, _valued(baselines, ROBUSTNESS)
+    for id in {entry.id for own in priced.values() for _, entry in own}.difference(dollars):
         dollars[id] = dollars_until(visit.session, id)
-    best = {
-        lineup: [(dollars[entry["id"]], entry["robustness"]["value"], entry) for entry in entries]
-        for lineup, entries in priced.items()
-    }
+    best = {lineup: [(dollars[entry.id], value, entry) for value, entry in own] for lineup, own in priced.items()}
     spent = {lineup.name: lineup.nano_usd / NANO for lineup in campaign.lineups}
-    values = [dot[1] for dots in best.values() for dot in dots] + [entry["robustness"]["value"] for entry in baselines]
+    values = [value for own in (*priced.values(), levels) for value, _ in own]
     x = linear("Dollars spent by the line-up", [0, *spent.values()], "${:,g}".format)
     y = linear("Best robustness so far, % detected", values or [0, 100])
     chart = Chart("The best robustness against dollars spent", x, y, "striped")
-    _add_baselines(visit, chart, baselines, "robustness")
+    _add_baselines(visit, chart, levels)
     palette = colours(campaign)
     for lineup, dots in best.items():
         chart.line(staircase([dot[:2] for dot in dots], spent[lineup]), f"{palette[lineup]} bold")
@@ -115,14 +116,13 @@ def _spending(visit: Visit, campaign: Campaign, by_lineup: ByLineup, baselines: 
     return chart
 
 
-def _thinned(entries: Sequence[Entry]) -> Sequence[Entry]:
+def _thinned(found: Valued) -> Valued:
     """Evenly, and always the last."""
-    return entries[:: -max(-(-len(entries) // _MOST_PRICED), 1)][::-1]
+    return found[:: -max(-(-len(found) // _MOST_PRICED), 1)][::-1]
 
 
-def _add_baselines(visit: Visit, chart: Chart, baselines: Sequence[Entry], name: str) -> None:
-    for entry in baselines[:_MOST_REFERENCES]:
-        if entry[name]:
-            label, style = ("", "") if counts(entry) else (" ✗", "invalid")
-            link = visit.link("submission", entry["id"])
-            chart.reference(entry[name]["value"], clipped(entry["name"], 13) + label, style, caption(entry), link)
+def _add_baselines(visit: Visit, chart: Chart, levels: Valued) -> None:
+    for value, entry in levels[:_MOST_REFERENCES]:
+        label, style = ("", "") if entry.counts else (" ✗", "invalid")
+        link = visit.link("submission", entry.id)
+        chart.reference(value, clipped(entry.name, 13) + label, style, caption(entry), link)

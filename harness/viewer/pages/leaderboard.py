@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness.results.leaderboard import Entry
+from evaluator.metrics import QUALITY, ROBUSTNESS, Metric
+from harness.results.entries import Entry, columns_of
+from harness.results.leaderboard import Leaderboard
 from harness.results.multipliers import GUARANTEED
 from harness.store.states import Role
 from harness.viewer.axes import linear
 from harness.viewer.charts import Chart, staircase
-from harness.viewer.marks import colours, rates_among, scatter
+from harness.viewer.marks import axis_title, colour_of, colours, scatter
 from harness.viewer.visit import Context, Visit
 from harness.viewer.words import clipped
 
@@ -19,53 +21,47 @@ def context(visit: Visit) -> Context:
     campaign, address = visit.campaign(), visit.address
     standings = visit.standings(campaign)
     board = standings.board(address.rates)
-    measured = sum(bool(entry["robustness"] and entry["quality"]) for entry in standings.entries.values())
-    metrics = board[0]["metrics"] if board else {}
-    rates = rates_among(metrics)
-    rows = _sorted(board, address.sort, higher_first=address.sort in ("robustness", *rates))
+    columns = columns_of(board.entries[:1])
+    entries = _sorted(board.entries, address.sort, columns)
+    page = visit.paged(entries[::-1] if address.reverse else entries)
     return {
         "campaign": campaign,
         "colours": colours(campaign),
         "switch": SWITCH,
-        "rates": rates,
-        "distances": [name for name in metrics if name not in rates],
-        "left_out": measured - len(board),
-        "plane": _plane(visit, board, colours(campaign)) if board else None,
-        "page": visit.paged(rows[::-1] if address.reverse else rows),
+        "columns": columns,
+        "left_out": sum(bool(entry.results) for entry in standings.entries.values()) - len(board.entries),
+        "plane": _plane(visit, board, colours(campaign)) if board.entries else None,
+        "page": page,
+        "places": board.places(page.items),
     }
 
 
-def _sorted(board: list[Entry], column: str, higher_first: bool) -> list[Entry]:
+def _sorted(entries: list[Entry], column: str, metrics: Sequence[Metric]) -> list[Entry]:
     """Best first. An unknown column leaves the board's own order."""
     if column == "name":
-        return sorted(board, key=lambda row: row["name"].casefold())
-
-    def badness(row: Entry) -> float:
-        estimate = row[column] if column in ("robustness", "quality") else row["metrics"].get(column)
-        return float("inf") if estimate is None else -estimate["value"] if higher_first else estimate["value"]
-
-    return sorted(board, key=badness) if column else board
+        return sorted(entries, key=lambda entry: entry.name.casefold())
+    if not (metric := next((metric for metric in metrics if metric.name == column), None)):
+        return entries
+    return sorted(entries, key=lambda entry: -result.merit if (result := entry.result(metric)) else float("inf"))
 
 
-def _plane(visit: Visit, board: Sequence[Entry], palette: Mapping[str, str]) -> Chart:
-    dots = [(row["quality"]["value"], row["robustness"]["value"], row) for row in board]
-    front = [dot for dot in reversed(dots) if dot[2]["front"]]
-    baselines = [dot for dot in dots if dot[2]["role"] == Role.BASELINE]
-    bounds = [row["robustness"][end] for _, _, row in front for end in ("low", "high")]
-    x = linear("Quality distance, % · lower is better", [0, *(dot[0] for dot in dots)])
-    y = linear("Robustness, % detected · higher is better", [*bounds, *(dot[1] for dot in dots)])
+def _plane(visit: Visit, board: Leaderboard, palette: Mapping[str, str]) -> Chart:
+    results = {entry: (across, up) for entry, up, across in board.measured}
+    dots = {entry: (across.value, up.value, entry) for entry, (across, up) in results.items()}
+    front, baselines = board.front[::-1], [entry for entry in dots if entry.role == Role.BASELINE]
+    bounds = [end for entry in front for end in results[entry][1].estimate]
+    x = linear(axis_title(QUALITY), [0, *(dot[0] for dot in dots.values())])
+    y = linear(axis_title(ROBUSTNESS), [*bounds, *(dot[1] for dot in dots.values())])
     chart = Chart("Robustness against quality distance", x, y, "tall")
-    chart.line(staircase([dot[:2] for dot in front], x.ticks[-1]), "front", filled=True)
-    for across, up, row in front[-_MOST_NAMED:]:
-        style = f"whisker {palette.get(row['lineup'], 'neutral')}"
-        chart.line([(across, row["robustness"][end]) for end in ("low", "high")], style)
-        chart.line([(row["quality"][end], up) for end in ("low", "high")], style)
-    scatter(
-        visit, chart, [dot for dot in dots if dot[2]["role"] != Role.BASELINE and not dot[2]["front"]], palette, "faint"
-    )
-    scatter(visit, chart, [dot for dot in baselines if not dot[2]["front"]], palette)
-    scatter(visit, chart, front, palette, "ringed")
-    named = {dot[2]["id"]: dot for dot in [*front[-1:], *baselines, *front[::-1]]}
-    for across, up, row in list(named.values())[:_MOST_NAMED]:
-        chart.label(across, up, clipped(row["name"], 16) if row["role"] == Role.BASELINE else f"#{row['id']}")
+    chart.line(staircase([dots[entry][:2] for entry in front], x.ticks[-1]), "front", filled=True)
+    for entry in front[-_MOST_NAMED:]:
+        (across, up), style = results[entry], f"whisker {colour_of(entry, palette)}"
+        chart.line([(across.value, up.low), (across.value, up.high)], style)
+        chart.line([(across.low, up.value), (across.high, up.value)], style)
+    prominent = {*front, *baselines}
+    scatter(visit, chart, [dot for entry, dot in dots.items() if entry not in prominent], palette, "faint")
+    scatter(visit, chart, [dots[entry] for entry in baselines if entry not in front], palette)
+    scatter(visit, chart, [dots[entry] for entry in front], palette, "ringed")
+    for entry in list(dict.fromkeys([*front[-1:], *baselines, *front[::-1]]))[:_MOST_NAMED]:
+        chart.label(*dots[entry][:2], clipped(entry.name, 16) if entry.role == Role.BASELINE else f"#{entry.id}")
     return chart

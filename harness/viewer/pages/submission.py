@@ -1,44 +1,64 @@
 """All that is known of one submission."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import select
 
+from evaluator.measurements import Measurements
 from harness.results.differences import differences, text_of
-from harness.results.disqualification import rulings
-from harness.results.leaderboard import scored
-from harness.store.models import Campaign, Grading, Submission
-from harness.store.queries import describe, find_submission
-from harness.viewer import evidence, samples
-from harness.viewer.marks import colours, rates_among
+from harness.results.review import StoredStage, review
+from harness.results.rulings import rulings
+from harness.results.stages import StageResult
+from harness.store.models import Campaign, Submission
+from harness.store.queries import find_submission
+from harness.viewer import samples
+from harness.viewer.marks import colour_of, colours
 from harness.viewer.parts import parts_of
 from harness.viewer.prose import MOST_STYLED, code_lines
 from harness.viewer.visit import Context, Visit
 from schemes.spec import CODE_FILE, COMPONENT_FILE, SchemeSpec
+from verifier.report import Check
 
 MOST_SHOWN_BYTES = 300_000  # Of all its files.
 MOST_SHOWN_LINES = 5_000  # Of one file, and of the difference.
+
+
+@dataclass(frozen=True)
+class ShownGrading:
+    """A submission's stages under one protocol. A fault's traceback may quote private data, so it is only counted."""
+
+    profile: str
+    protocol: str
+    seconds: float
+    faults: int
+    verification: StageResult | None
+    measurements: Measurements | None
+    checks: list[Check]
 
 
 def context(visit: Visit) -> Context:
     session = visit.session
     submission = find_submission(session, visit.address.id or 0)
     campaign, spec = session.get_one(Campaign, submission.campaign_id), _spec(submission)
-    gradings = {grading.protocol_hash: _grading(grading) for grading in submission.gradings}
-    own = gradings.pop(campaign.protocol_hash, None)
-    board = visit.standings(campaign).board() if campaign.kind == "campaign" else []
-    earlier = _earlier(visit, submission)
+    found, earlier = review(session, submission), _earlier(visit, submission)
+    entry = found.description.entry
+    gradings = {protocol: _grading(list(own)) for protocol, own in groupby(found.stages, lambda stage: stage.protocol)}
+    grading = gradings.pop(campaign.protocol_hash, None)
+    is_listed = campaign.kind == "campaign" and entry.results
     return {
         "campaign": campaign,
-        "entry": scored(describe(session, submission)),
-        "colour": colours(campaign).get(submission.lineup.name) if submission.lineup else "neutral",
+        "description": found.description,
+        "entry": entry,
+        "colour": colour_of(entry, colours(campaign)),
         "agent_id": submission.agent_id,
-        "row": next((row for row in board if row["id"] == submission.id), None),
+        "place": visit.standings(campaign).board().places([entry])[0] if is_listed else None,
         "rulings": rulings(submission),
-        "grading": own,
+        "grading": grading,
         "other_gradings": list(gradings.values()),
-        "samples": samples.coloured(own["evaluation"].get("samples", [])) if own else [],
+        "samples": samples.coloured(grading.measurements.samples) if grading and grading.measurements else [],
         "parts": parts_of(spec),
         "files": list(_files(spec)),
         "earlier": earlier,
@@ -61,25 +81,18 @@ def _earlier(visit: Visit, submission: Submission) -> Submission | None:
     return visit.session.scalar(before.order_by(Submission.id.desc()).limit(1))
 
 
-def _grading(grading: Grading) -> Context:
-    """A fault's traceback may quote private data, so only its occurrence is shown."""
-    stages = {stage.name: stage for stage in grading.stages if stage.outcome != "fault"}
-    verification = stages["verify"].detail if "verify" in stages else {}
-    measuring = next((stage for stage in reversed(stages.values()) if stage.metrics), stages.get("evaluate"))
-    evaluation = measuring.detail if measuring else {}
-    metrics = measuring.metrics if measuring else {}
-    return {
-        "profile": grading.profile,
-        "protocol": grading.protocol_hash,
-        "seconds": sum(stage.seconds for stage in grading.stages),
-        "faults": sum(stage.outcome == "fault" for stage in grading.stages),
-        "metrics": metrics,
-        "rates": rates_among(metrics),
-        "evaluation": evaluation,
-        "multiplier": verification.get("multiplier"),
-        "recommended": verification.get("recommended_multiplier"),
-        "checks": [evidence.shown(check) for part in (verification, evaluation) for check in part.get("checks", [])],
-    }
+def _grading(stages: list[StoredStage]) -> ShownGrading:
+    finished = {stage.name: stage.result for stage in stages if stage.outcome != "fault"}
+    verification, evaluation = finished.get("verify"), finished.get("evaluate")
+    return ShownGrading(
+        stages[0].profile,
+        stages[0].protocol,
+        seconds=sum(stage.seconds for stage in stages),
+        faults=sum(stage.outcome == "fault" for stage in stages),
+        verification=verification,
+        measurements=evaluation.measurements if evaluation else None,
+        checks=[check for result in (verification, evaluation) if result for check in result.checks],
+    )
 
 
 def _files(spec: SchemeSpec) -> Iterator[dict[str, Any]]:

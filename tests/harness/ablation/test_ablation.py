@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 from typer.testing import CliRunner
 
+import schemes
 from harness.ablation.config import read_ablation
+from harness.ablation.identity import Identities
 from harness.ablation.report import report
 from harness.ablation.run import Ablation
-from harness.ablation.samplers import identities
-from harness.ablation.statistics import paired
 from harness.cli import build_app
 from harness.store import Store
 from schemes import BadInput
@@ -61,10 +60,10 @@ def test_an_interrupted_ablation_resumes_and_shares_replies(tmp_path, monkeypatc
         with pytest.raises(KeyboardInterrupt):
             Ablation(*read_ablation(config), progress).run(store)
         with store.read() as session:
-            partial = report(session, 1)
+            partial = report(session, 1).to_json()
         assert (partial["state"], len(partial["studies"][0]["variants"]), len(batches)) == ("stopped", 3, 1)
         first_run = False
-        whole = Ablation(*read_ablation(config), progress).run(store)
+        whole = json.loads(json.dumps(Ablation(*read_ablation(config), progress).run(store).to_json()))
     # Seven variants have three samplers. With the unwatermarked model, those fill two batches, and none ran twice.
     assert (whole["campaign"], whole["state"], len(batches)) == (1, "finished", 2)
     (study,) = whole["studies"]
@@ -88,9 +87,26 @@ def test_an_interrupted_ablation_resumes_and_shares_replies(tmp_path, monkeypatc
 
 def test_a_sampler_is_the_same_whatever_its_detector_or_spelling():
     schemes = ["concordmark-low", "concordmark-high", "concordmark-low:score.prelude.nats=14", "core", "aar"]
-    samplers, wholes = zip(*(identities(read_spec(scheme)) for scheme in schemes), strict=True)
+    samplers, wholes = zip(*map(Identities().of, map(read_spec, schemes)), strict=True)
     assert [samplers.index(sampler) for sampler in samplers] == [0, 0, 0, 3, 4]
     assert [wholes.index(whole) for whole in wholes] == [0, 1, 0, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("file", "unchanged"),
+    [
+        ("kernels.py", [False, False]),
+        ("tails.py", [False, False]),
+        ("contexts/fixed.py", [False, False]),
+        ("detectors/gamma.py", [True, False]),
+        ("contexts/ladder.py", [True, True]),
+    ],
+)
+def test_replies_and_results_are_stale_after_a_change_to_code_that_they_ran(monkeypatch, file, unchanged):
+    before, read = Identities().of(read_spec("core")), Path.read_bytes
+    assert list(Path(schemes.__file__).parent.rglob(file))
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"\n" * path.match(file))
+    assert [old == new for old, new in zip(before, Identities().of(read_spec("core")), strict=True)] == unchanged
 
 
 @pytest.mark.parametrize("config", ["shipped", "studies: {all: {}}"])
@@ -120,16 +136,6 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, reason):
     (tmp_path / "mine.py").touch()
     with pytest.raises(BadInput, match=reason):
         read_ablation(written(tmp_path, text))
-
-
-def test_paired_intervals_are_students_and_cover_rare_disagreements():
-    rng = np.random.default_rng(0)
-    gaps = rng.normal(size=12)
-    assert paired(gaps)[1:] == pytest.approx(stats.ttest_1samp(gaps, 0).confidence_interval())
-    samples = 100.0 * (rng.random((2000, 24)) < 0.06)
-    for extreme, covers in [(100, True), (0, False)]:
-        intervals = np.array([paired(sample, extreme) for sample in samples])
-        assert (np.mean((intervals[:, 1] <= 6) & (intervals[:, 2] >= 6)) > 0.94) == covers
 
 
 def test_the_listings_name_every_preset_and_component():

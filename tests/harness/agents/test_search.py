@@ -5,13 +5,14 @@ import pytest
 
 from harness.agents.search import breeding, forecast
 from harness.agents.search.designs import Design
+from harness.results.entries import Entry
 from harness.store import Store, queries
 from harness.store.specs import spec_of
 from schemes.components import registry
 from schemes.components.contexts.fixed import Fixed
 from schemes.loading import document_of, from_components
 from schemes.spec import read_spec
-from tests.harness.scripted import ScriptedGrader, history, metrics, run_campaign
+from tests.harness.scripted import ScriptedGrader, history, results, run_campaign
 
 CORE = Design.of_spec(read_spec("core"))
 
@@ -24,11 +25,11 @@ def test_it_submits_new_legal_schemes_with_the_screened_multiplier_and_true_note
     settings = {"baselines": ["aar", "synthid"], "budget": {"submissions": 6}}
     assert run_campaign(tmp_path, settings, grader=Screening).state == "finished"
     entries = history(tmp_path)
-    assert [entry["agent"] for entry in entries] == [None, None, 1, 1, 1, 1, 2, 3]
+    assert [entry.agent for entry in entries] == [None, None, 1, 1, 1, 1, 2, 3]
     with Store(tmp_path / "results.db") as store, store.read() as session:
-        assert len({Design.of_spec(spec_of(store, entry["id"])) for entry in entries}) == 8
+        assert len({Design.of_spec(spec_of(store, entry.id)) for entry in entries}) == 8
         for entry in entries[2:]:
-            spec, written = spec_of(store, entry["id"]), queries.find_submission(session, entry["id"])
+            spec, written = spec_of(store, entry.id), queries.find_submission(session, entry.id)
             scheme, context = from_components(spec), document_of(spec)["context"]["type"]
             assert (scheme.multiplier, scheme.needs_model) == (1.25, False) and context != "ladder"
             assert f"- context `{context}" in written.notes and "1.25 was the recommended" in written.validity
@@ -77,8 +78,8 @@ def test_it_learns_which_components_help():
         worth = {design: 50 + 3 * sum(effects[each] for each in sorted(design.features)) for design in designs}
         order = [designs[index] for index in rng.permutation(len(designs))]
         tried, candidates = order[:20], order[20:]
-        results = [{"status": "accepted", "disqualified": None, "metrics": metrics(worth[each])} for each in tried]
-        for picks, told in ((informed, results), (misled, results[::-1])):
+        entries = [Entry(0, "", results=results(worth[each])) for each in tried]
+        for picks, told in ((informed, entries), (misled, entries[::-1])):
             picks.append(worth[forecast.ranked(candidates, dict(zip(tried, told, strict=True)), rng)[0]])
     gains = np.subtract(informed, misled)
     assert gains.mean() > 3 * gains.std() / len(gains) ** 0.5
@@ -89,7 +90,7 @@ def test_every_component_can_be_reached_and_no_design_is_known_to_distort():
     for seed in range(200):
         for design in breeding.brood({}, [], True, Random(seed)):
             assert not design.scheme.distorts
-            unreached -= {(stage, entry["type"]) for stage, entry in design.parts()}
+            unreached -= {(stage, entry.type) for stage, entry in design.parts()}
         if not unreached:
             break
     assert not unreached

@@ -115,7 +115,7 @@ def test_a_wider_cap_on_tokens_or_time_ends_the_run_and_the_same_agent_can_go_on
     assert resume_campaign(tmp_path, script).state == "finished" and not history(tmp_path)
     command(tmp_path, "budget", "set", f"--{name}", 1000)
     resume_campaign(tmp_path, script)
-    assert [entry["agent"] for entry in history(tmp_path)] == [1]
+    assert [entry.agent for entry in history(tmp_path)] == [1]
 
 
 def test_a_finished_lineup_starts_again_when_its_cap_is_raised(tmp_path):
@@ -153,7 +153,7 @@ def test_a_grading_is_held_at_acceptance_and_the_rest_is_given_back(tmp_path, pa
         pay(context, context.account.left().usd - 1e-6)  # The agent takes all that it can.
 
     outcome = run_campaign(tmp_path, settings | {"budget": {"usd": 10, "submissions": 1}}, script)
-    assert (outcome.state, history(tmp_path)[0]["status"]) == ("finished", "accepted")
+    assert (outcome.state, history(tmp_path)[0].status) == ("finished", "accepted")
     assert 0 < server.bill < held[0]
     assert report(tmp_path)["usd"] == {
         "limit": 10,

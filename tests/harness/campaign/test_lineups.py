@@ -41,7 +41,7 @@ def test_lineups_run_side_by_side_through_one_queue_and_see_only_their_own(tmp_p
     outcome = run_campaign(tmp_path, {"baselines": ["core"], "lineups": lineups}, script, OneAtATime)
     assert outcome.state == "finished"
     assert views == {"a": ("queued", [None, "a"], ["a"]), "b": ("queued", [None, "b"], ["b"])}
-    assert {entry["status"] for entry in history(tmp_path)} == {"accepted"}
+    assert {entry.status for entry in history(tmp_path)} == {"accepted"}
     spent = report(tmp_path)
     assert spent["submissions"] == {"limit": 4, "spent": 4}
     assert spent["lineups"]["b"]["submissions"] == {"limit": 3, "spent": 3}

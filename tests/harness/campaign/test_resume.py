@@ -35,8 +35,32 @@ def test_it_goes_on_with_the_same_agent_and_redoes_no_finished_stage(tmp_path):
     assert resume_campaign(tmp_path, script, StoppedOnce).state == "finished"
     assert turns == [(1, 1, []), (1, 1, ["paid for"])]
     assert stages == ["smoke", "verify", "evaluate", "evaluate"]
-    assert [entry["status"] for entry in history(tmp_path)] == ["accepted"]
+    assert [entry.status for entry in history(tmp_path)] == ["accepted"]
     assert report(tmp_path)["usd"]["spent"] == 1
+
+
+@pytest.mark.parametrize(("kept", "verifications"), [(True, 1), (False, 2)])
+def test_a_resumed_evaluation_still_gets_the_answers_from_verification(tmp_path, kept, verifications):
+    operator, verified, given = Operator(), [], []
+
+    class StoppedBetween(ScriptedGrader):
+        def verify(self, spec):
+            verified.append(spec)
+            return StageResult("passed", witnesses=["a witness"])
+
+        def evaluate(self, spec, verification):
+            given.append(verification.witnesses)
+            operator.cancellation.fire(Stopped())
+            return super().evaluate(spec, verification) if len(given) > 1 else StageResult("crashed")
+
+    settings = {"baselines": ["aar"], "budget": {"submissions": 0}}
+    assert run_campaign(tmp_path, settings, None, StoppedBetween, operator).state == "stopped"
+    (file,) = tmp_path.glob(".automark/*/verification-*")
+    if not kept:
+        file.write_bytes(file.read_bytes()[:20])
+    assert resume_campaign(tmp_path, None, StoppedBetween).state == "finished"
+    assert (given, len(verified), file.exists()) == ([["a witness"]] * 2, verifications, False)
+    assert b"a witness" not in (tmp_path / "results.db").read_bytes()
 
 
 def test_a_live_campaign_cannot_be_taken_over_and_stop_interrupts_a_grading(tmp_path):

@@ -12,7 +12,7 @@ from harness.endpoint.client import Client
 from harness.store import Store
 from harness.store.specs import spec_of
 from schemes.errors import BadInput
-from tests.harness.scripted import CANARY, ScriptedGrader, history, metrics, report, run_campaign, submit
+from tests.harness.scripted import CANARY, ScriptedGrader, history, report, results, run_campaign, submit
 
 
 def use_all(context):
@@ -21,19 +21,19 @@ def use_all(context):
 
 
 def statuses(folder):
-    return [entry["status"] for entry in history(folder)]
+    return [entry.status for entry in history(folder)]
 
 
 def test_baselines_come_first_then_four_submissions_then_one_an_agent(tmp_path):
     seen = []
 
     def script(context):
-        seen.append(([entry["status"] for entry in context.facts.history], context.facts.submissions))
+        seen.append(([entry.status for entry in context.facts.history], context.facts.submissions))
         use_all(context)
 
     outcome = run_campaign(tmp_path, {"baselines": None}, script)
     assert outcome.state == "finished"
-    assert [entry["agent"] for entry in history(tmp_path)] == [None] * 3 + [1] * 4 + [2, 3]
+    assert [entry.agent for entry in history(tmp_path)] == [None] * 3 + [1] * 4 + [2, 3]
     assert seen == [(["accepted"] * 3, 4), (["accepted"] * 7, 1), (["accepted"] * 8, 1)]
     assert report(tmp_path)["submissions"] == {"limit": 6, "spent": 6}
 
@@ -48,9 +48,9 @@ def test_a_rejected_baseline_is_measured_and_a_rejected_submission_is_not(tmp_pa
     run_campaign(tmp_path, {"baselines": [str(tmp_path / "bad.yaml")], "budget": {"submissions": 2}}, script)
     baseline, failed_verification, failed_controls = history(tmp_path)
     assert statuses(tmp_path) == ["rejected"] * 3
-    assert baseline["metrics"]["deletion"]["value"] == 99
-    assert [check["name"] for check in failed_verification["checks"]] == ["verify_check"]
-    assert failed_verification["metrics"] == failed_controls["metrics"] == {}
+    assert baseline.results["deletion"].value == 99
+    assert [check.name for check in failed_verification.checks] == ["verify_check"]
+    assert failed_verification.results == failed_controls.results == {}
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_what_uses_budget(tmp_path, words, cost):
     )
     assert outcome.state == "finished"
     assert report(tmp_path)["submissions"]["spent"] == cost
-    assert all(math.isfinite(each["value"]) for entry in history(tmp_path) for each in entry["metrics"].values())
+    assert all(math.isfinite(each.value) for entry in history(tmp_path) for each in entry.results.values())
 
 
 def test_a_duplicate_is_free_whatever_its_name_and_notes_and_gives_the_first_verdict(tmp_path):
@@ -196,7 +196,8 @@ def test_later_agents_get_the_workspace_and_all_earlier_work_but_a_fresh_transcr
         use_all(context)
 
     run_campaign(tmp_path, {"budget": {"submissions": 2}}, script)
-    expected = {"idea": "kept", "code": "# robustness=61", "notes": r"Why \ud800.", "metrics": metrics(61)}
+    metrics = {name: result.to_json() for name, result in results(61).items()}
+    expected = {"idea": "kept", "code": "# robustness=61", "notes": r"Why \ud800.", "metrics": metrics}
     assert found == expected | {"transcript": []}
 
 
@@ -230,6 +231,6 @@ def test_a_new_campaign_can_start_from_a_submission_of_an_earlier_one(tmp_path):
 
     run_campaign(tmp_path, {"agent": {"start_from": 1}, "budget": {"submissions": 1}}, script)
     assert "width: 7" in texts[0]
-    assert [entry["id"] for entry in history(tmp_path)] == [2]  # Readers default to the latest campaign.
+    assert [entry.id for entry in history(tmp_path)] == [2]  # Readers default to the latest campaign.
     with Store(tmp_path / "results.db") as store:
         assert spec_of(store, 1).overrides == {"context.width": 7}

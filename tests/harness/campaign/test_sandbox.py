@@ -51,7 +51,7 @@ def test_an_agent_submits_and_reads_results_and_can_touch_nothing_else(tmp_path,
     assert {row["id"] for row in json.loads(ran["leaderboard"].output)} == {1, 2}
     assert json.loads(ran["budget"].output)["submissions"] == {"limit": 1, "spent": 0}
     assert "It is a race." in ran["show"].output and CANARY not in str(ran)
-    assert [entry["status"] for entry in history(tmp_path)] == ["accepted", "accepted", "rejected"]
+    assert [entry.status for entry in history(tmp_path)] == ["accepted", "accepted", "rejected"]
     assert [path.name for path in outside.iterdir()] == ["scheme.py"]
 
 

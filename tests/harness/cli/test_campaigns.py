@@ -126,4 +126,4 @@ def test_ctrl_c_ends_cleanly_and_resume_finishes(write, tmp_path):
     write({"profile": "cpu"})
     resumed = subprocess.run([*command, "resume"], stderr=subprocess.PIPE, check=True, **options)
     assert "campaign.yaml has changed" in resumed.stderr and "slow" in resumed.stdout
-    assert [entry["status"] for entry in history(tmp_path)] == ["accepted"]
+    assert [entry.status for entry in history(tmp_path)] == ["accepted"]

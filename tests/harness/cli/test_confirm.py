@@ -36,6 +36,7 @@ def test_a_winner_is_confirmed_with_a_capped_metered_and_cached_attacker(automar
 
     assert first["run"]["usd"] == pytest.approx(server.bill) and server.bill > 0
     assert again["run"]["usd"] == 0 and again["metrics"] == first["metrics"] and "paraphrase" in first["metrics"]
+    assert (first["valid"], first["passed"]) == (None, True)  # Only verification can say that it is valid.
     *own, stored, _ = json.loads(automark("show", 1, "--json")[1])["stages"]
     assert stored["protocol"] != own[-1]["protocol"] and stored["profile"].endswith("small.yaml")
     assert stored["detail"]["run"] == first["run"] and stored["metrics"].keys() == first["metrics"].keys()

@@ -41,7 +41,7 @@ def test_what_an_agent_wrote_stays_text(automark, db, command):
 def test_the_leaderboard_marks_the_front_ties_and_a_failed_baseline(automark, db):
     shown = automark("leaderboard", "--db", db)[1]
     assert re.search(r"✗ +1 +flawed +99\.0.*\n +baseline, fails", shown)
-    assert re.search(r"=1 +● +2 .*70\.0.*\n.*68\.0–72\.0", shown) and re.search(r"=1 +○ +3 +scheme", shown)
+    assert re.search(r"=1 +●\? +2 .*70\.0.*\n.*68\.0–72\.0", shown) and re.search(r"=1 +○ +3 +scheme", shown)
 
 
 def test_json_has_the_fixed_names(automark, db):

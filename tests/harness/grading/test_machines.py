@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from harness.grading import Grader, load_profile
+from harness.grading import Grader, Mode, load_profile
 from harness.grading.distributed import Machines, cluster
 from harness.grading.distributed.executors import LocalExecutor
 from harness.grading.rehearsal import rehearse
@@ -29,17 +29,18 @@ def test_two_engines_measure_what_one_does_and_blame_the_scheme_alike(bubblewrap
     race = read_spec(RACE)
     broken = SchemeSpec("broken", {"scheme.py": RACE.read_bytes().replace(b"used.add(seed)", b"raise KeyError")})
     one, two = (
-        Grader(small_profile(cpu_engines=engines), Secret.from_seed(0), bubblewrap, standalone=True)
+        Grader(small_profile(cpu_engines=engines), Secret.from_seed(0), bubblewrap, mode=Mode.STANDALONE)
         for engines in (1, 2)
     )
     alone = one.evaluate(race)
-    assert not used and alone.metrics["clean"]["value"] > 0
+    assert not used and alone.results["clean"].value > 0
     with closing(two):
         distributed, crash = two.evaluate(race), two.evaluate(broken)
     assert used == {"engine 1", "engine 2"} and two.protocol_hash == one.protocol_hash
-    assert (distributed.checks, distributed.detail["detection"]) == (alone.checks, alone.detail["detection"])
-    for name, estimate in alone.metrics.items():
-        assert distributed.metrics[name] == pytest.approx(estimate, abs=0.01)
+    assert distributed.detail["detection"] == alone.detail["detection"]
+    assert [(own.name, own.passed) for own in distributed.checks] == [(own.name, own.passed) for own in alone.checks]
+    for name, result in alone.results.items():
+        assert distributed.results[name].estimate == pytest.approx(result.estimate, abs=0.01)
     assert crash.outcome == "crashed" and "in sample" in crash.message and "KeyError" not in crash.message
 
 
@@ -110,6 +111,6 @@ def test_submissions_graded_side_by_side_each_pay_for_their_own_attacker(tmp_pat
         scripted.run_campaign(
             tmp_path, {"grader": grader, "budget": {"submissions": 2, "usd": 1e5}}, submit_two, Meeting
         )
-    assert [entry["status"] for entry in scripted.history(tmp_path)] == ["accepted"] * 2
+    assert [entry.status for entry in scripted.history(tmp_path)] == ["accepted"] * 2
     with Store(tmp_path / "results.db") as store, store.read() as session:
         assert sorted(charge.submission_id for charge in session.query(Charge)) == [1, 2, 2, 2]

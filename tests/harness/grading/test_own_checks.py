@@ -1,7 +1,7 @@
 import pytest
 
 from harness.config.campaign import read_config
-from harness.grading import Grader, load_profile
+from harness.grading import Grader, Mode, load_profile
 from harness.grading.own_checks import load_checks, run_check
 from harness.grading.profile import PUBLIC_PROFILE_VARIABLE
 from harness.grading.publish import fitted_to_the_sandbox
@@ -27,7 +27,7 @@ def written(path, code):
 
 
 def grader_with(**settings):
-    return Grader(small_profile(**settings), Secret.from_seed(0), None, standalone=True)
+    return Grader(small_profile(**settings), Secret.from_seed(0), None, mode=Mode.STANDALONE)
 
 
 def test_a_check_of_ones_own_rejects_and_changes_the_protocol(tmp_path):

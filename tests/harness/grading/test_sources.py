@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from evaluator.corpora import read_texts
-from harness.grading import Grader, load_profile
+from harness.grading import Grader, Mode, load_profile
 from harness.grading.profile import PUBLIC_PROFILE_VARIABLE
 from schemes import BadInput
 from schemes.secret import Secret
@@ -38,7 +38,7 @@ def test_agents_get_a_secret_half_of_the_data_and_nothing_of_the_rest(profile, t
 
 
 def test_standalone_grading_uses_every_distinct_passage_by_domain(profile):
-    assert Grader(profile, Secret.fresh(), None, standalone=True).sources.corpus.domains == {"few": 10, "many": 90}
+    assert Grader(profile, Secret.fresh(), None, mode=Mode.STANDALONE).sources.corpus.domains == {"few": 10, "many": 90}
 
 
 def test_profiles_that_cannot_be_read_are_named(tmp_path):

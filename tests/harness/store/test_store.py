@@ -13,6 +13,7 @@ from harness import campaign
 from harness.budget import Cost
 from harness.budget.report import campaign_report
 from harness.config.campaign import Config
+from harness.results.history import describe, history
 from harness.store import Store, queries
 from harness.store.models import Base, Campaign, Charge, Snapshot
 from harness.store.specs import add_submission, identity_of, spec_of
@@ -44,7 +45,7 @@ def test_whatever_an_agent_writes_comes_back_unchanged(location):
         (event,) = Transcript(store, account.agent_id).read()
         assert (event.text, event.data) == (AWKWARD, {AWKWARD: [None, 2**70, 0.1]})
         assert spec_of(store, 2) == spec
-        assert queries.describe(session, queries.find_submission(session, 1))["notes"] == AWKWARD
+        assert describe(session, queries.find_submission(session, 1)).notes == AWKWARD
         assert session.scalar(select(func.count()).select_from(Snapshot)) == 1
 
 
@@ -59,13 +60,14 @@ def test_a_whole_campaign_runs_on_either_database(location):
     with Store(location) as store, store.read() as session:
         found = queries.find_campaign(session)
         assert campaign_report(session, found)["usd"]["spent"] == 8
-        assert [entry["agent"] for entry in queries.history(session, queries.seen_by(found.id))] == [None, 1, 2]
+        assert [entry.agent for entry in history(session, queries.seen_by(found.id))] == [None, 1, 2]
 
 
 WRITER = """
 import sys
 import time
 from harness.budget import Cost
+from harness.results.history import describe, history
 from harness.store import Store
 from tests.harness.accounts import open_account
 account = open_account(Store(sys.argv[1], create=True))

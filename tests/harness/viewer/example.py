@@ -7,16 +7,17 @@ submission gets that evidence, with p-values and metrics of its own.
 
 import gzip
 import json
+from dataclasses import replace
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from evaluator.intervals import lowest_rate
+from evaluator.results import Result
 from harness.budget.caps import set_caps
-from harness.grading import StageResult
-from harness.results.leaderboard import DISTANCES
-from harness.results.rows import stage_row
+from harness.results.review import StoredStage
+from harness.results.rows import read_results, stage_row
 from harness.store.columns import now
 from harness.store.models import NANO, Agent, Campaign, Charge, Event, Grading, Lineup, Stage
 from harness.store.specs import add_submission
@@ -61,15 +62,24 @@ def take_turn(session, agent, reply, command, output, usd=0.25):
     session.add(Event(agent_id=agent.id, kind="output", text=output))
 
 
+@cache
+def recorded(name):
+    stage = RECORDED[name]
+    return StoredStage("", "", name, stage["outcome"], "", 0, read_results(stage["metrics"]), stage["detail"]).result
+
+
 def evaluation(robustness, quality, multiplier=1.0, fragile=0):
     """`robustness` of 100 replies are detected, and `fragile` of those only narrowly."""
     row = [1e-9] * (robustness - fragile) + [0.005] * fragile + [0.5] * (PROMPTS - robustness)
-    real, rate = RECORDED["evaluate"], lowest_rate([(robustness, PROMPTS, 0)])._asdict()
-    detection = {name: found | {"p_values": [row]} for name, found in real["detail"]["detection"].items()}
-    distance = {"value": quality, "low": 0.8 * quality, "high": 1.2 * quality}
-    metrics = dict.fromkeys(detection, rate) | dict.fromkeys(DISTANCES, distance)
-    detail = real["detail"] | {"detection": detection, "multiplier": multiplier}
-    return StageResult(**real | {"metrics": metrics, "detail": detail})
+    real, results = recorded("evaluate").measurements, {}
+    detection = {name: replace(found, p_values=np.array([row])) for name, found in real.detection.items()}
+    changes = 1 + quality / 100 * np.linspace(0.8, 1.2, 4)[None]
+    distances = {name: replace(found, values=found.unwatermarked * changes) for name, found in real.quality.items()}
+    for name, old in real.results.items():
+        distance = Result(old.metric, quality, 0.8 * quality, 1.2 * quality)
+        results[name] = detection[name].result(old.metric) if name in detection else distance
+    measured = replace(real, results=results, detection=detection, quality=distances)
+    return replace(recorded("evaluate"), measurements=measured, multiplier=multiplier)
 
 
 def submit(session, campaign, agent, spec, measured=None, status="accepted", **columns):
@@ -77,10 +87,7 @@ def submit(session, campaign, agent, spec, measured=None, status="accepted", **c
     owner = {"lineup_id": agent.lineup_id, "agent_id": agent.id} if agent else {"role": "baseline"}
     prose = {"notes": NOTES, "validity": "Each score is used once."} if agent else {}
     submission = add_submission(session, spec, campaign_id=campaign.id, status=status, **owner, **prose | columns)
-    results = {
-        "verify": StageResult(**RECORDED["rejected" if status == "rejected" else "verify"]),
-        "evaluate": measured,
-    }
+    results = {"verify": recorded("rejected" if status == "rejected" else "verify"), "evaluate": measured}
     stages = [stage_row(name, result, 30.0) for name, result in results.items() if result]
     session.add(Grading(submission_id=submission.id, protocol_hash=campaign.protocol_hash, stages=stages))
     return submission

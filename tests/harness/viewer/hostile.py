@@ -3,10 +3,11 @@
 import copy
 
 from harness.grading import StageResult
-from harness.results.disqualification import rule
+from harness.results.rulings import rule
 from harness.store.models import Event, Grading, Stage
 from schemes.spec import SchemeSpec
 from tests.harness.viewer.example import evaluation, start_agent, start_campaign, submit, take_turn
+from verifier.report import Check
 
 PRIVATE = "private-canary-51c9"
 MARKUP = (
@@ -30,7 +31,7 @@ def hostile_campaign(store):
         measured = copy.deepcopy(evaluation(50, 5.0))
         text = {"tokens": [ATTACK, "b"], "p_value": 0.0, "scored": 1, "statistics": {ATTACK: 1.0}}
         conditions = {"clean": text | {"token_evidence": [1e308, -2.0]}, "deletion": text | {"token_evidence": None}}
-        measured.detail["samples"] = [{"prompt": ATTACK, "conditions": conditions | {"paraphrase": None}}]
+        measured.measurements.samples[:] = [{"prompt": ATTACK, "conditions": conditions | {"paraphrase": None}}]
         source = ATTACK.encode(errors="surrogatepass")
         files = {"scheme.py": source.replace(b"\0", b""), '"><img src=planted>.txt': b"a", "table.bin": source}
         first = SchemeSpec(ATTACK, files, {MARKUP: MARKUP})
@@ -40,7 +41,7 @@ def hostile_campaign(store):
             spec = SchemeSpec(formula, {"scheme.yaml": f"context: {formula}".encode()})
             last = submit(session, campaign, agent, spec, measured, notes=formula, validity=formula)
         rule(last, ATTACK)
-        crash = StageResult("crashed", detail={"checks": [{"name": "runs", "passed": False, "summary": ATTACK}]})
+        crash = StageResult("crashed", checks=[Check("runs", False, ATTACK)])
         failed = submit(session, campaign, agent, SchemeSpec("crash", {"scheme.py": b""}), crash, "crashed")
         fault = Stage(name="evaluate", outcome="fault", detail={"fault": PRIVATE}, seconds=1)
         session.add(Grading(submission_id=failed.id, protocol_hash="other", profile=ATTACK, stages=[fault]))

@@ -6,12 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.results.differences import MOST_COMPARED_LINES, differences
-from harness.results.multipliers import rescaled
 from harness.viewer.axes import linear
 from harness.viewer.charts import Chart
 from harness.viewer.prose import MOST_STYLED, code_lines, markdown
 from schemes.spec import SchemeSpec
-from tests.harness.viewer.example import RECORDED
+from tests.harness.viewer.example import RECORDED, recorded
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 lines = st.lists(st.sampled_from(["a", "b", "c", "", "+d", "@@"]), max_size=30)
@@ -50,21 +49,11 @@ def test_long_files_are_compared_too():
     assert len(near.lines) == 8 and patched(old, far.lines) == ["new", *old, "new"]
 
 
-def test_recounting_at_the_submitted_multiplier_gives_the_evaluators_figures():
-    result = RECORDED["evaluate"]
-    rates = rescaled({"recommended_multiplier": 1.0}, result["detail"])["rates"]["recommended"]
-    assert len(rates) == 5
-    for name, found in rates.items():
-        median = result["detail"]["detection"][name]["median_neg_log10_p"]
-        assert found == pytest.approx(result["metrics"][name] | {"median_neg_log10_p": median})
-
-
-def test_another_multiplier_replaces_the_schemes_own():
-    stored = [[0.004, 0.04, 0.4, 1.0, None]]
-    found = rescaled({"recommended_multiplier": 1.0}, {"multiplier": 5.0, "detection": {"clean": {"p_values": stored}}})
-    assert [rates["clean"]["value"] for rates in found["rates"].values()] == [40, 0]
-    huge = rescaled({}, {"multiplier": 1e6, "detection": {"clean": {"p_values": stored}}})
-    assert list(huge["rates"]) == ["guaranteed"] and huge["rates"]["guaranteed"]["clean"]["value"] == 60
+def test_recounting_the_stored_p_values_gives_the_evaluators_figures():
+    recounted = recorded("evaluate").measurements.times(1)
+    assert len(recounted) == 8
+    for name, figures in RECORDED["evaluate"]["metrics"].items():
+        assert recounted[name].estimate == pytest.approx(tuple(figures.values()))
 
 
 @quick

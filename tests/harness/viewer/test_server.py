@@ -7,7 +7,7 @@ import sys
 import pytest
 from sqlalchemy import select
 
-from harness.results.disqualification import rule
+from harness.results.rulings import rule
 from harness.store import Store
 from harness.store.models import Agent, Campaign, Event, Submission
 from harness.viewer.pages.history import dollars_until

@@ -12,8 +12,9 @@ from harness.endpoint.server import Endpoint
 from harness.grading import Profile
 from harness.store.transcripts import Transcript
 from sandbox import Mount
+from tests.harness.scripted import METRICS
 
-FACTS = Facts("main", 1, 4, "", None, False, 0, ["numpy"], [], Profile())
+FACTS = Facts("main", 1, 4, "", None, False, 0, ["numpy"], [], Profile(), list(METRICS.values()))
 
 
 def example_scheme(briefing):

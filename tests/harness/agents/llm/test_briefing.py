@@ -7,8 +7,9 @@ import numpy as np
 
 import schemes
 from harness.agents.llm.briefing import Briefing
+from harness.results.entries import Entry
 from tests.harness.agents.llm.rig import FACTS, example_scheme
-from tests.harness.scripted import metrics
+from tests.harness.scripted import results
 
 
 def render(account, template, **facts):
@@ -34,10 +35,11 @@ def test_the_example_finds_its_own_mark(new_account, tmp_path):
 
 def test_an_agent_is_told_its_budget_its_packages_the_results_and_the_brief(new_account):
     account = new_account(usd=12.5, agent_hours=2, first_agent_submissions=3)
-    entry = {"id": 5, "name": "ladder", "agent": 1, "status": "accepted", "checks": [], "metrics": metrics(71.25)}
-    history = [entry | {"disqualified": None}, entry | {"id": 6, "disqualified": "a lucky key"}]
+    entry = Entry(5, "ladder", agent=1, results=results(71.25))
+    history = [entry, replace(entry, id=6, disqualified="a lucky key")]
     task = render(account, "task.md", number=2, brief="Try {{ syntax }}.", start_from="start", history=history)
     for words in ("3 submission(s), $12.50, 120 minutes", "Try {{ syntax }}.", "scheme in start", "a lucky key"):
         assert words in task
-    assert "\n- 5: ladder, by agent 1, accepted, clean 71.2, " in task and "\n- 6: " in task
+    assert "\n- 5: ladder, by agent 1, accepted, robustness 71.2, quality 5.0, clean 71.2, " in task
+    assert "\n- 6: " in task
     assert "only these: numpy, scipy." in render(account, "system.md", worker_packages=["numpy", "scipy"])

@@ -1,0 +1,151 @@
+"""A submission with its verdict and results, as every list of them shows it. An agent may see all of its JSON."""
+
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any, NamedTuple, Self
+
+from evaluator.metrics import QUALITY, ROBUSTNESS, SUMMARIES, Kind, Metric
+from evaluator.results import Result, summarise
+from harness.store.states import Role, Status
+
+Json = dict[str, Any]
+_FACTS = ("id", "name", "role", "lineup", "agent", "status", "disqualified", "message")
+
+
+class Verdict(NamedTuple):
+    """Whether one check passed, without its evidence."""
+
+    name: str
+    passed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One baseline or submission in a campaign's history."""
+
+    id: int
+    name: str
+    role: str = Role.SUBMISSION
+    lineup: str | None = None
+    agent: int | None = None  # Its author's number in the line-up.
+    status: str = Status.ACCEPTED
+    disqualified: str | None = None  # A reviewer's reason.
+    message: str = ""  # Why it was not accepted.
+    checks: list[Verdict] = field(default_factory=list)
+    results: dict[str, Result] = field(default_factory=dict)  # By metric. A rejected submission has none.
+    multiplier: float | None = None  # That the rates were counted at, where they have been recounted.
+
+    @cached_property
+    def summaries(self) -> dict[str, Result]:
+        """Robustness and quality, by name, if they were measured."""
+        found = (summarise(summary, self.results.values()) for summary in SUMMARIES)
+        return {result.metric.name: result for result in found if result}
+
+    def result(self, metric: Metric) -> Result | None:
+        """Its result for a metric or a summary."""
+        return (self.summaries if metric in SUMMARIES else self.results).get(metric.name)
+
+    @property
+    def all_results(self) -> list[Result]:
+        """The summaries, then each metric."""
+        return [*self.summaries.values(), *self.results.values()]
+
+    @property
+    def robustness(self) -> Result | None:
+        return self.summaries.get(ROBUSTNESS.name)
+
+    @property
+    def quality(self) -> Result | None:
+        return self.summaries.get(QUALITY.name)
+
+    @property
+    def counts(self) -> bool:
+        """Whether its results stand: it is valid, and not disqualified."""
+        return self.status == Status.ACCEPTED and self.disqualified is None
+
+    @property
+    def verdict(self) -> str:
+        return self.status if self.disqualified is None else "disqualified"
+
+    @property
+    def author(self) -> str:
+        return f"{self.lineup}, agent {self.agent}" if self.agent else self.role
+
+    @property
+    def failed_checks(self) -> list[str]:
+        return [check.name for check in self.checks if not check.passed]
+
+    def one_line(self) -> str:
+        """Its verdict and summaries, for a log."""
+        name = " ".join(self.name.split()) + (" (baseline)" if self.role == Role.BASELINE else "")
+        failed = f" ({', '.join(self.failed_checks)})" if self.failed_checks else ""
+        figures = ", ".join(f"{own.metric.title.lower()} {own.value:.1f}" for own in self.summaries.values())
+        return f"#{self.id} {name}: {self.status}{failed}" + (f"; {figures}" if figures else "")
+
+    def to_json(self) -> Json:
+        facts = {name: getattr(self, name) for name in _FACTS}
+        return facts | {"checks": [check._asdict() for check in self.checks]} | results_json(self.results)
+
+    def summaries_json(self) -> Json:
+        """The fields that a leaderboard, a diff and an export add to `to_json`."""
+        found = {summary.name: self.result(summary) for summary in SUMMARIES}
+        estimates = {name: own and own.estimate._asdict() for name, own in found.items()}
+        return estimates | {"evidence": (self.robustness and self.robustness.evidence) or 0.0}
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        results = {own["name"]: read_result(read_metric(**own), data["metrics"]) for own in data["declarations"]}
+        checks = [Verdict(**check) for check in data["checks"]]
+        return cls(**{name: data[name] for name in _FACTS}, checks=checks, results=results)
+
+
+@dataclass(frozen=True)
+class Description:
+    """An entry, with what its author wrote and sent."""
+
+    entry: Entry
+    created_at: str
+    notes: str
+    validity: str
+    hash: str
+    overrides: dict[str, Any]
+    files: dict[str, int]  # Each one's size in bytes, by path.
+
+    def to_json(self) -> Json:
+        return self.entry.to_json() | {name: value for name, value in vars(self).items() if name != "entry"}
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        own = {name: data[name] for name in cls.__annotations__ if name != "entry"}
+        return cls(Entry.from_json(data), **own)
+
+
+def results_json(results: dict[str, Result]) -> Json:
+    """The fields `metrics`, which holds only numbers, and `declarations`, which says what they mean."""
+    return {
+        "metrics": {name: result.to_json() for name, result in results.items()},
+        "declarations": [vars(result.metric) for result in results.values()],
+    }
+
+
+def read_result(metric: Metric, metrics: Json) -> Result:
+    """One result from the field `metrics`."""
+    own = metrics[metric.name]
+    return Result(metric, own["value"], own["low"], own["high"], own.get("median_neg_log10_p"))
+
+
+@cache  # A campaign repeats the same few declarations for every submission.
+def read_metric(kind: str, **fields: Any) -> Metric:
+    """One declaration from its JSON."""
+    return Metric(kind=Kind(kind), **fields)
+
+
+def columns_of(entries: list[Entry]) -> list[Metric]:
+    """The metrics of a leaderboard: each summary, followed by the metrics of its kind."""
+    metrics = metrics_among(entries)
+    return [metric for summary in SUMMARIES for metric in (summary, *metrics) if metric.kind == summary.kind]
+
+
+def metrics_among(entries: list[Entry]) -> list[Metric]:
+    """Each metric that any of the entries has a result for, in the order that they are shown."""
+    return list({name: result.metric for entry in entries for name, result in entry.results.items()}.values())

@@ -1,0 +1,78 @@
+"""Reads a campaign's submissions as an agent may see them: verdicts and results, with none of the evidence."""
+
+from collections import defaultdict
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy.orm import Session
+
+from harness.results.entries import Description, Entry, Verdict
+from harness.results.rows import read_results
+from harness.store.models import Agent, Campaign, Grading, Lineup, SnapshotFile, Stage, Submission
+from harness.store.states import Role, Status
+
+
+def history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
+    """The submissions that meet a condition, such as `seen_by` gives, oldest first."""
+    stages: dict[int, dict[str, Any]] = defaultdict(dict)
+    for stage in session.execute(own_stages(where, Stage.outcome, Stage.message, Stage.checks, Stage.metrics)):
+        stages[stage.id][stage.name] = stage
+    facts = (
+        select(
+            Submission.id,
+            Submission.name,
+            Submission.role,
+            Lineup.name.label("lineup"),
+            Agent.number.label("agent"),
+            Submission.status,
+            Submission.disqualified_for.label("disqualified"),
+        )
+        .outerjoin(Lineup, Submission.lineup_id == Lineup.id)
+        .outerjoin(Agent, Submission.agent_id == Agent.id)
+    )
+    entries = []
+    for row in session.execute(facts.where(where).order_by(Submission.id)):
+        # One that met a fault used no budget, so it tells nothing.
+        own = [] if row.status == Status.FAULT else list(stages[row.id].values())
+        shows_results = own and (row.status == Status.ACCEPTED or row.role != Role.SUBMISSION)
+        entries.append(
+            Entry(
+                **row._asdict(),
+                message=next((stage.message for stage in own if stage.outcome != "passed"), ""),
+                checks=[Verdict(**check) for stage in own for check in stage.checks],
+                results=read_results(own[-1].metrics) if shows_results else {},
+            )
+        )
+    return entries
+
+
+def own_stages(where: ColumnElement[bool], *columns: Any) -> Select[Any]:
+    """Selects the submission's id, the stage's name and `columns`, for the stages that gave submissions their verdicts.
+
+    They come by submission, oldest first. If a stage had to be run again, the later one counts.
+    """
+    return (
+        select(Submission.id, Stage.name, *columns)
+        .join(Grading, Grading.submission_id == Submission.id)
+        .join(Stage, Stage.grading_id == Grading.id)
+        .join(Campaign, Submission.campaign_id == Campaign.id)
+        .where(where, Grading.protocol_hash == Campaign.protocol_hash, Stage.name != "smoke", Stage.outcome != "fault")
+        .order_by(Submission.id, Stage.id)
+    )
+
+
+def describe(session: Session, submission: Submission) -> Description:
+    """One submission's entry, with its author's notes and the names of its files."""
+    (entry,) = history(session, Submission.id == submission.id)
+    sizes = select(SnapshotFile.path, func.length(SnapshotFile.content)).filter_by(
+        snapshot_hash=submission.snapshot_hash
+    )
+    return Description(
+        entry,
+        created_at=submission.created_at.isoformat(timespec="seconds"),
+        notes=submission.notes,
+        validity=submission.validity,
+        hash=submission.snapshot_hash,
+        overrides=submission.snapshot.overrides,
+        files=dict(session.execute(sizes.order_by(SnapshotFile.path)).all()),
+    )
