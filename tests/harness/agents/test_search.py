@@ -33,7 +33,7 @@ def test_it_submits_new_legal_schemes_with_the_screened_multiplier_and_true_note
             scheme, context = from_components(spec), document_of(spec)["context"]["type"]
             assert (scheme.multiplier, scheme.needs_model) == (1.25, False) and context != "ladder"
             assert f"- context `{context}" in written.notes and "1.25 was the recommended" in written.validity
-            assert f"{entry['id'] - 1} earlier results" in written.notes
+            assert f"{entry.id - 1} earlier results" in written.notes
 
 
 def test_it_gives_up_when_nothing_passes_the_screen(tmp_path):
@@ -90,7 +90,7 @@ def test_every_component_can_be_reached_and_no_design_is_known_to_distort():
     for seed in range(200):
         for design in breeding.brood({}, [], True, Random(seed)):
             assert not design.scheme.distorts
-            unreached -= {(stage, entry.type) for stage, entry in design.parts()}
+            unreached -= {(stage, entry["type"]) for stage, entry in design.parts()}
         if not unreached:
             break
     assert not unreached

@@ -94,13 +94,13 @@ def test_submissions_graded_side_by_side_each_pay_for_their_own_attacker(tmp_pat
     under_way = set()
 
     class Meeting(scripted.ScriptedGrader):
-        def evaluate(self, spec):
+        def evaluate(self, spec, verification):
             under_way.add(spec.hash)
             deadline = time.monotonic() + 60
             while len(under_way) < 2:
                 assert time.monotonic() < deadline
                 time.sleep(0.01)
-            return super().evaluate(spec)
+            return super().evaluate(spec, verification)
 
     def submit_two(context):
         for count in (1, 3):

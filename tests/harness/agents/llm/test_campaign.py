@@ -56,7 +56,7 @@ def test_a_scheme_is_written_rejected_mended_accepted_and_read_by_the_next_agent
     assert "rejected" in rejected and "exit status 1. Left: 1 submission" in rejected
     assert '"valid": true' in verified and '"paraphrase"' in evaluated and "exit status 0" in evaluated
     assert "accepted" in accepted and "last submission" in accepted
-    assert "2: race, by agent 1, accepted, clean " in second.users[0]
+    assert "2: race, by agent 1, accepted, robustness " in second.users[0]
     assert all(
         words in second.results[0] for words in ("Do not sharpen.", "Bold.", "Mended.", "class Race", "deletion")
     )
