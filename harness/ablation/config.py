@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from evaluator.protocol import Protocol
+from harness.config.paths import with_paths_resolved
 from harness.grading.profile import Sources
 from schemes.components.base import Component
 from schemes.components.recipes import one_of_each
@@ -84,7 +85,7 @@ def read_ablation(path: Path) -> tuple[AblationSettings, list[Study]]:
     if not isinstance(document, dict):
         raise BadInput(f"{path} must hold settings, such as `studies: {{components: {{units: [token, lexical]}}}}`.")
     settings = validate(AblationSettings, document, str(path))
-    prompts = [str(path.parent / source) if (path.parent / source).exists() else source for source in settings.prompts]
+    prompts = with_paths_resolved(settings.prompts, path.parent, "prompts")
     studies = [_study(name, own, settings, path) for name, own in settings.studies.items()]
     return settings.model_copy(update={"prompts": prompts}), studies
 
@@ -97,6 +98,7 @@ def _study(name: str, own: StudySettings, settings: AblationSettings, path: Path
                 f"{source}: remove evaluation.{setting}. An ablation gives each prompt a key of its own, "
                 "runs no controls and uses local attackers."
             )
+    evaluation = with_paths_resolved(evaluation, path.parent, "evaluation")
     protocol = validate(Protocol, evaluation | {"null_replies": 1}, f"{source}.evaluation")
     variants = _variants(own, path.parent, source)
     names = [variant.name for variant in variants]

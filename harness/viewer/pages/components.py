@@ -46,7 +46,8 @@ def context(visit: Visit) -> Context:
 
 
 def _variants(study: StudyReport, component: str, unit: str) -> list[VariantReport]:
-    return [each for each in study.variants if each.labels.unit == unit and component in each.labels.components]
+    label = unit if study.outline.units else None  # A study that names no units is shown under either.
+    return [each for each in study.variants if each.labels.unit == label and component in each.labels.components]
 
 
 def _best(studies: list[StudyReport], component: str, unit: str) -> Estimate | None:

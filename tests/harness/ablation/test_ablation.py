@@ -138,6 +138,15 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, reason):
         read_ablation(written(tmp_path, text))
 
 
+def test_plug_ins_and_prompts_are_found_beside_the_file(tmp_path):
+    for name in ("typos.py", "mine.txt", "paraphrase"):
+        (tmp_path / name).touch()
+    text = "prompts: [mine.txt]\nevaluation: {attacks: [paraphrase, typos.py]}\nstudies: {s: {changes: {}}}"
+    settings, (study,) = read_ablation(written(tmp_path, text))
+    assert settings.prompts == [str(tmp_path / "mine.txt")]
+    assert study.protocol.attacks == ("paraphrase", str(tmp_path / "typos.py"))
+
+
 def test_the_listings_name_every_preset_and_component():
     assert [scheme["name"] for scheme in json.loads(automark("schemes", "--json"))] == preset_names()
     assert {part["number"] for part in json.loads(automark("components", "--json"))} >= set(range(1, 43))
