@@ -30,6 +30,8 @@ def _always(value: Any) -> bool:
 
 
 class Cache:
+    """Keeps costly arrays on disk, each under a hash of all that it depends on."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 

@@ -103,6 +103,7 @@ class KeyFile(BaseModel):
 
 
 def read_key_file(path: str | os.PathLike[str]) -> KeyFile:
+    """Read a key with its scheme and model, as `automark keygen` wrote them."""
     try:
         with Path(path).expanduser().open("rb") as file:
             content = file.read(MOST_BYTES + 1)

@@ -38,6 +38,7 @@ def load(scheme: str | os.PathLike[str], tokenizer: str | None = None) -> Scheme
 
 
 def instantiate(spec: SchemeSpec, vocabulary: Sequence[str] | None) -> Scheme:
+    """Build the scheme that a spec describes. Any code in it runs in this process."""
     folder = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX))
     try:
         spec.write(folder)

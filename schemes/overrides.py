@@ -7,6 +7,7 @@ from schemes.errors import unknown
 
 
 def overridden(document: Any, overrides: Mapping[str, Any]) -> Any:
+    """A copy of a YAML document with values set by dotted path, such as `context.width`."""
     for path, value in overrides.items():
         document = _with_value(document, path.split("."), value)
     return document

@@ -117,6 +117,7 @@ def blaming_the_scheme(when: str, unless: type[Exception] = SchemeFailure) -> It
 
 
 def checked_choices(choices: Ints, offer: Offer) -> Ints:
+    """Fail the scheme unless it picked one of the offered candidates for each reply that it was asked about."""
     asked = offer.forced == NOT_ASKED
     if choices.shape != asked.shape or choices.dtype != np.int64:
         raise SchemeFailure("The scheme's sample did not return one whole number for each reply.")
@@ -126,6 +127,7 @@ def checked_choices(choices: Ints, offer: Offer) -> Ints:
 
 
 def checked_p_values(p_values: Floats, count: int) -> Floats:
+    """Fail the scheme unless it gave `count` p-values, each from 0 to 1."""
     if p_values.shape != (count,) or p_values.dtype != np.float64:
         raise SchemeFailure("The scheme's detect did not return one p-value for each key.")
     if count and not (p_values.min() >= 0 and p_values.max() <= 1):  # NaN fails both comparisons.

@@ -26,6 +26,8 @@ _NEXT_OVERRIDE = re.compile(r",(?=\s*[\w.-]+\s*=)")
 
 @dataclass(frozen=True)
 class SchemeSpec:
+    """A scheme as data: its files and overrides, which can be stored and sent without running them."""
+
     name: str
     files: Mapping[str, bytes] = field(repr=False)  # By relative POSIX path.
     overrides: Mapping[str, Any] = field(default_factory=dict)  # By dotted path; the values are JSON.
@@ -61,6 +63,7 @@ class SchemeSpec:
 
 
 def preset_names() -> list[str]:
+    """The schemes that come with the package."""
     return sorted(path.stem for path in PRESETS.glob("*.yaml"))
 
 

@@ -34,4 +34,5 @@ class Moment(TypeDecorator[datetime]):
 
 
 def now() -> datetime:
+    """The time in UTC, as the database keeps it."""
     return datetime.now(UTC)

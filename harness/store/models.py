@@ -49,6 +49,8 @@ class Timed:
 
 
 class Campaign(Spender, Timed, Base):
+    """One run of research, or an ablation."""
+
     __tablename__ = "campaigns"
     id: Mapped[Id]
     label: Mapped[str] = mapped_column(unique=True)  # Names its folder and its containers.
@@ -66,6 +68,8 @@ class Campaign(Spender, Timed, Base):
 
 
 class Lineup(Spender, Timed, Base):
+    """A series of agents of one kind in a campaign."""
+
     __tablename__ = "lineups"
     __table_args__ = (UniqueConstraint("campaign_id", "name"),)
     id: Mapped[Id]
@@ -80,6 +84,8 @@ class Lineup(Spender, Timed, Base):
 
 
 class Agent(Spender, Timed, Base):
+    """One agent's turn in its line-up."""
+
     __tablename__ = "agents"
     __table_args__ = (UniqueConstraint("lineup_id", "number"),)
     id: Mapped[Id]
@@ -90,6 +96,8 @@ class Agent(Spender, Timed, Base):
 
 
 class Snapshot(Base):
+    """A scheme's files and overrides, which equal submissions share."""
+
     __tablename__ = "snapshots"
     hash: Mapped[str] = mapped_column(primary_key=True)  # The `SchemeSpec`'s.
     overrides: Mapped[dict[str, Any]]
@@ -97,6 +105,8 @@ class Snapshot(Base):
 
 
 class SnapshotFile(Base):
+    """One file of a snapshot."""
+
     __tablename__ = "snapshot_files"
     snapshot_hash: Mapped[str] = mapped_column(ForeignKey("snapshots.hash"), primary_key=True)
     path: Mapped[str] = mapped_column(primary_key=True)
@@ -104,6 +114,8 @@ class SnapshotFile(Base):
 
 
 class Submission(Spender, Base):
+    """A scheme that was handed in: an agent's, a baseline or an ablation's variant."""
+
     __tablename__ = "submissions"
     __table_args__ = (Index(None, "campaign_id", "status"), Index(None, "campaign_id", "identity"))
     id: Mapped[Id]
@@ -130,6 +142,8 @@ class Submission(Spender, Base):
 
 
 class Grading(Base):
+    """The stages that one submission went through under one protocol."""
+
     __tablename__ = "gradings"
     __table_args__ = (UniqueConstraint("submission_id", "protocol_hash"),)
     id: Mapped[Id]

@@ -15,6 +15,8 @@ class State(StrEnum):
 
 
 class Role(StrEnum):
+    """Why a scheme is in the database."""
+
     BASELINE = "baseline"
     SUBMISSION = "submission"
     ABLATION = "ablation"
@@ -37,6 +39,8 @@ PENDING = (Status.QUEUED, Status.VERIFYING, Status.EVALUATING)
 
 
 class ChargeState(StrEnum):
+    """Whether a paid call's cost is known."""
+
     OPEN = "open"
     SETTLED = "settled"
     ASSUMED = "assumed"  # The true cost was never learnt, so the worst case stands.

@@ -37,6 +37,8 @@ def policy(static: bool) -> str:
 
 
 class Renderer:
+    """Makes the viewer's pages from a store, for the server or for a `static` site."""
+
     def __init__(self, store: Store, static: bool = False) -> None:
         self._static = static
         self._memory = Memory()

@@ -83,6 +83,7 @@ def make_server(store: Store) -> uvicorn.Server:
 
 
 def serve(store: Store, port: int, announce: Callable[[str], None]) -> None:
+    """Run the viewer until it is interrupted. `announce` gets its address once it listens."""
     with listen(port) as listener:
         server = make_server(store)
         gc.freeze()  # A full collection would otherwise walk every result, and stall a page.
