@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 from schemes.errors import BadInput
 
@@ -23,10 +23,18 @@ def decode(content: bytes) -> str:
 
 
 def decode_stream(file: Any) -> TextIO:
-    """For a binary file that may not fit in memory. Its start shows the encoding."""
+    """For a binary file that may not fit in memory. The first bytes beyond ASCII show the encoding."""
     buffered = io.BufferedReader(file, _SAMPLE_BYTES)
-    sample = _WHOLE_CHARACTERS.match(buffered.peek())
+    sample = _WHOLE_CHARACTERS.match(_first_beyond_ascii(buffered) if file.seekable() else buffered.peek())
     return io.TextIOWrapper(buffered, _encoding(sample[0] if sample else b""))
+
+
+def _first_beyond_ascii(file: IO[bytes]) -> bytes:
+    while (sample := file.read(_SAMPLE_BYTES)) and sample.isascii():
+        pass
+    sample += file.read(_SAMPLE_BYTES)  # The first such byte may be the last of its block.
+    file.seek(0)
+    return sample
 
 
 def _encoding(content: bytes) -> str:

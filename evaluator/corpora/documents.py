@@ -9,7 +9,8 @@ import json
 import subprocess
 import sys
 import zipfile
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from evaluator.corpora import extract
 from evaluator.corpora.decoding import decode
@@ -24,9 +25,15 @@ DOCUMENTS = {".docx": "word", ".docm": "word", ".pdf": "pdf", ".html": "html", "
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def document_text(content: bytes, suffix: str) -> str:
+class Document(NamedTuple):
+    text: str
+    scanned_pages: Sequence[int] = ()  # They are only pictures, so the text lacks them.
+
+
+def read_document(content: bytes, suffix: str) -> Document:
     reader = DOCUMENTS[suffix]
-    return str(_extract(reader, decode(content).encode() if reader == "html" else content))
+    extracted = _extract(reader, decode(content).encode() if reader == "html" else content)
+    return Document(*extracted) if reader == "pdf" else Document(extracted)
 
 
 def spreadsheet_rows(content: bytes) -> dict[str, dict[str, list[str]]]:

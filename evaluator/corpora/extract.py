@@ -62,22 +62,29 @@ def word(content: bytes) -> str:
     return html(page.value.encode(), preformatted="//body")
 
 
-def pdf(content: bytes) -> str:
+def pdf(content: bytes) -> tuple[str, list[int]]:
+    """The text, and the numbers of the pages that have a picture in its place."""
     import pypdfium2
 
     try:
-        pages = [page.get_textpage().get_text_bounded() for page in pypdfium2.PdfDocument(content)]
+        document = pypdfium2.PdfDocument(content)
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
             sys.exit(_PASSWORD)
         raise
+    pages = [page.get_textpage().get_text_bounded() for page in document]
+    scanned = [
+        index + 1
+        for index, text in enumerate(pages)
+        if not text.strip() and any(document[index].get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
+    ]
     text = "\n".join(filter(None, pages))
     if not text.strip():
         sys.exit("it has no text layer, as with a scan. Run text recognition (OCR) on it first.")
     # PDFium joins a line that ends in a hyphen to the next, and writes U+0002 for the hyphen. Word processors and
     # browsers seldom split words by default, so it is most often the author's own, as in "well-known". Where
     # Chromium does split a word it writes U+2010, which is then a soft hyphen.
-    return text.replace("\r\n", "\n").replace("\x02", "-").replace("\u2010\n", "\u00ad")
+    return text.replace("\r\n", "\n").replace("\x02", "-").replace("\u2010\n", "\u00ad"), scanned
 
 
 def sheets(content: bytes) -> dict[str, dict[int, list[str]]]:

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import logging
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from evaluator.corpora.decoding import decode
-from evaluator.corpora.documents import DOCUMENTS, MOST_DOCUMENT_BYTES, document_text
+from evaluator.corpora.documents import DOCUMENTS, MOST_DOCUMENT_BYTES, read_document
 from evaluator.corpora.fields import Fields, NoField
 from evaluator.corpora.records import READERS, Record, read_at_most
 from schemes.errors import BadInput
@@ -57,9 +58,16 @@ def read_records(path: Path, fields: Fields) -> Iterator[Record]:
 def read_whole(path: Path, most_bytes: int) -> str:
     """The text of a document, or of a plain file of up to `most_bytes`."""
     with naming(path), _open(path) as file:
-        if (suffix := format_of(path)) in DOCUMENTS:
-            return document_text(read_at_most(file, MOST_DOCUMENT_BYTES), suffix)
-        return read_plain(file, most_bytes)
+        if (suffix := format_of(path)) not in DOCUMENTS:
+            return read_plain(file, most_bytes)
+        text, scanned = read_document(read_at_most(file, MOST_DOCUMENT_BYTES), suffix)
+    if scanned:
+        logging.getLogger(__name__).warning(
+            "Warning: these pages of %s are only pictures, and were not read: %s. Run text recognition (OCR) on them.",
+            path,
+            ", ".join(map(str, scanned)),
+        )
+    return text
 
 
 def read_plain(file: IO[bytes], most_bytes: int) -> str:

@@ -63,12 +63,13 @@ def ods(sheets):
 
 
 def pdf(*pages, locked=False):
-    """A page is a list of lines. Readers rebuild the missing table of offsets."""
+    """A page is a list of lines, or None for a picture. Readers rebuild the missing table of offsets."""
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
     font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>>>>>"
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
     for lines in pages:
-        stream = f"BT /F 12 Tf 14 TL 50 700 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET"
+        stream = f"BT /F 12 Tf 14 TL 50 700 Td {' '.join(f'({line}) Tj T*' for line in lines or ())} ET"
+        stream += " 612 0 0 792 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID x EI" * (lines is None)
         objects += [
             f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources{font}/Contents {len(objects) + 2} 0 R>>",
             f"<</Length {len(stream)}>>stream\n{stream}\nendstream",

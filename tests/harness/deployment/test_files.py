@@ -118,6 +118,15 @@ def test_a_stream_is_recognised_wherever_its_sample_ends(encoding, shift):
     assert decode_stream(io.BytesIO(("\ufeff" + text).encode(encoding))).read() == text
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("plain", [65_520, 65_521, 65_522, 200_000])
+@pytest.mark.parametrize(("name", "pack"), [("a.jsonl", bytes), ("a.jsonl.gz", gzip.compress)])
+def test_json_lines_may_show_their_encoding_late(name, pack, plain, encoding):
+    texts = ["x" * plain, "y" * 8 + FRENCH]
+    content = "".join(f'"{text}"\n' for text in texts).encode(encoding)
+    assert list(read(name, pack(content)).values()) == texts
+
+
 @pytest.mark.parametrize(("text", "encoding"), [(FRENCH, "cp1252"), ("¿Qué año?", "cp1252"), (CHINESE, "utf-16")])
 def test_each_text_format_takes_each_encoding(text, encoding):
     record = json.dumps({"text": text}, ensure_ascii=False)
@@ -152,6 +161,13 @@ def test_a_pdf_keeps_line_ends_and_hyphens():
     assert read("a.pdf.gz", gzip.compress(content)) == {
         "a.pdf.gz": "It is a well-known fact that\na café\nruns over pages."
     }
+
+
+def test_scanned_pages_among_others_are_named_and_blank_ones_are_not(caplog):
+    assert read("a.pdf", pdf(["One"], [], ["Three"])) == {"a.pdf": "One\nThree"}
+    assert not caplog.text
+    assert read("a.pdf", pdf(["One"], None, [], None, ["Five"])) == {"a.pdf": "One\nFive"}
+    assert "a.pdf are only pictures, and were not read: 2, 4." in caplog.text
 
 
 @pytest.mark.parametrize(("name", "write"), [("a.xlsx", xlsx), ("a.ods", ods)])
