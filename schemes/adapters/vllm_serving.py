@@ -12,7 +12,6 @@ from schemes.adapters.vllm_unmarked import UnmarkedLog, why_unmarked
 from schemes.adapters.watermark import Watermark
 from schemes.arrays import Ints
 from schemes.sampling import Offer
-from schemes.secret import Secret
 
 _unmarked = UnmarkedLog()
 atexit.register(_unmarked.flush)
@@ -34,7 +33,6 @@ class ServingProcessor(SeatedProcessor):
         super().__init__(vllm_config, *runner_arguments)
         self._watermark = self.watermark(vllm_config)
         self.vocabulary_size = self._watermark.vocabulary_size
-        self._secret = Secret(self._watermark.key.to_bytes(8))
         self._server = (vllm_config.instance_id, vllm_config.parallel_config.data_parallel_index)
         self._kept: OrderedDict[int, _Kept] = OrderedDict()  # By seat number, the longest idle first.
         self._most_kept = 2 * vllm_config.scheduler_config.max_num_seqs
@@ -71,5 +69,5 @@ class ServingProcessor(SeatedProcessor):
                 return self._kept.pop(number)
         # Derived, never drawn: under tensor parallelism each rank samples, and all must choose the same token.
         labels = (*self._server, seat.number) if seat.params.seed is None else (seat.params.seed,)
-        seed, tail_seed = self._secret.child(*labels).keys(2).tolist()
+        seed, tail_seed = self._watermark.seeds.child(*labels).keys(2).tolist()
         return _Kept(origin, Reply(self._watermark.key, seed), tail_seed)

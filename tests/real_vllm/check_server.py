@@ -16,6 +16,7 @@ import pytest
 
 from evaluator.models import locate
 from schemes.keyfile import read_key_file
+from schemes.keys import split_key
 from tests.harness.deployment.terminal import MODEL, automark
 from tests.harness.deployment.test_submissions import EXAMPLE
 from tests.real_vllm.environment import ENVIRONMENT
@@ -116,7 +117,8 @@ class TestSandboxedCodeWithLittleRoom:
         log = server.log.read_text()
         assert "marked with 'race'" in log
         assert "differs" not in log
-        assert str(read_key_file(server.key_file).key) not in log
+        parts = split_key(key := read_key_file(server.key_file).key)
+        assert not any(form in log for form in (str(key), str(parts.short), parts.secret.hex(), repr(parts.secret)))
 
 
 class TestTheDefaultScheme:

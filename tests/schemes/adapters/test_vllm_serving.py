@@ -7,6 +7,7 @@ import schemes
 from schemes import BadInput
 from schemes.adapters.vllm_serving import ServingProcessor
 from schemes.adapters.watermark import Watermark
+from schemes.keys import split_key
 from schemes.runner import LocalRunner
 from tests.schemes.adapters.engines import SLOTS, V1, V2, request, serving
 from tests.schemes.adapters.test_marker import Remembering
@@ -15,8 +16,8 @@ LOGITS = torch.linspace(1, 0, 1000).repeat(SLOTS, 1)
 runners = pytest.mark.parametrize("runner", [V1, V2])
 
 
-def started(runner, requests, instance="server", scheme=None):
-    engine = runner(serving(Watermark(scheme or Remembering(), 5), instance))
+def started(runner, requests, instance="server", scheme=None, key=5):
+    engine = runner(serving(Watermark(scheme or Remembering(), key), instance))
     histories = [[] for _ in requests]
     for place, params in enumerate(requests):
         engine.add(place, params, [1, 2, 3], histories[place])
@@ -74,6 +75,16 @@ def test_ranks_agree_but_requests_and_servers_differ(runner):
     elsewhere = replies(runner, requests, instance="another")
     assert second != first != elsewhere[0]
     assert seeded == elsewhere[2]
+
+
+def test_private_draws_depend_on_the_whole_of_a_long_key():
+    class Unmarked(Remembering):
+        def sample(self, request, candidates, probs):
+            return schemes.draw(request.rng, probs)
+
+    keys = 2**255, 2**255, split_key(2**255).short
+    first, again, short = (replies(V1, [request(seed=0)], scheme=Unmarked(), key=key) for key in keys)
+    assert first == again != short
 
 
 @runners
