@@ -55,7 +55,7 @@ class Finding:
     cleaned: dict[str, int]  # How many edits of each kind were undone.
     searched: bool  # Whether it was long enough to be searched for passages. If not, a flagged text is one passage.
     passages: list[Passage]
-    evidence: list[tuple[str, float]] | None  # Each token's text and share, if asked for and known.
+    evidence: list[tuple[str, float]] | None  # Each token's text and share, if asked for. A share may be NaN: unknown.
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,8 @@ class Finder:
         explanation = self._runner.explain(reading.text, self._key)
         scored = len(reading) if explanation.scored is None else explanation.scored
         missed = Verdict.TOO_LITTLE if scored < LEAST_EVIDENCE else Verdict.NOT_DETECTED
-        by_token = self._options.by_token and explanation.token_evidence is not None
+        searched = any(len(window) < len(window.reading) for window in windows)
+        by_token = self._options.by_token and (explanation.token_evidence is not None or (searched and found))
         return Finding(
             source.name,
             self._deployment.key_file,
@@ -107,7 +108,7 @@ class Finder:
             explanation.scored,
             explanation.statistics,
             dict(cleaned.changes) if cleaned and tidy in readings else {},
-            any(len(window) < len(window.reading) for window in windows),
+            searched,
             [Passage(*window.characters, p_value) for window, p_value in found],
             self._evidence(source.text, reading, explanation, [window for window, _ in found]) if by_token else None,
         )
@@ -130,7 +131,9 @@ class Finder:
     ) -> list[tuple[str, float]]:
         """The pieces join up to the text. If passages were found, only their tokens have a share."""
         bounds, shares = np.append(reading.bounds[:-1], len(text)), np.zeros(len(reading))
-        if not passages and explanation.token_evidence is not None:
+        if explanation.token_evidence is None:  # The pieces still serve to show the passages.
+            shares += np.nan
+        elif not passages:
             shares += explanation.token_evidence
         for window in passages:
             if (own := self._runner.explain(window.text, self._key).token_evidence) is not None:

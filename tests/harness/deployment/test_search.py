@@ -19,7 +19,7 @@ from schemes.spec import read_spec
 from schemes.vocabulary import read_tokenizer, read_vocabulary
 from tests.harness.deployment.edits import EDITS
 from tests.harness.deployment.terminal import MODEL, UNMARKED, automark
-from tests.verifier.cheats import spec_of
+from tests.verifier.cheats import RACE, spec_of
 
 KEY = 2**255 + 7
 
@@ -99,6 +99,13 @@ def test_two_passages_in_a_long_document_are_found_where_they_are(edit):
     assert f"Marked from character {found['passages'][0]['start']:,} to" in shown
     assert "\x1b[4;" in shown
     assert detect("--json", "--whole", stdin=text).texts[0]["p_value"] == plain_p_value(text, "default")
+
+
+def test_colour_shows_a_passage_of_a_scheme_that_gives_no_shares():
+    text = f"{prose(300)}{marked(str(RACE), KEY)} {prose(300, 1)}"
+    assert "\x1b[4m" in detect("--scheme", RACE, "--trust", "--colour", stdin=text).out
+    (found,) = detect("--scheme", RACE, "--trust", "--colour", "--json", stdin=text).texts
+    assert {token["share"] for token in found["evidence"]} == {None}
 
 
 def excess_of_false_positives(keys=150, alpha=0.1):
