@@ -1,5 +1,6 @@
 """Finds passages whose capitals were changed, and restores them as the tokenizer suggests."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -10,7 +11,11 @@ from harness.deployment.cleaning.edits import Edit
 from schemes.vocabulary import read_tokenizer
 
 _WORD = regex.compile(r"\p{Cased}+(?:'\p{Cased}+)?")
-_SENTENCE_START = regex.compile(r"(?<=(?:^|\n)[^\p{L},;\n]{0,12}|[.!?][\"')*]{0,3} [\"(*]{0,3})")
+_AFTER_LABEL = r"(?:^|\n) *(?:\d+\.|[-*]) [^\n:]{1,60}:\** "  # As in "1. **Cost**: It is high."
+_SENTENCE_START = regex.compile(
+    rf"(?<=(?:^|\n)[^\p{{L}},;\n]{{0,12}}|[.!?][\"')*]{{0,3}} [\"(*]{{0,3}}|{_AFTER_LABEL})"
+)
+_FENCED_CODE = regex.compile(r"```.*?(?:```|\Z)", regex.DOTALL)
 _SPACED_WORD = regex.compile(rf"\P{{L}}*({_WORD.pattern})\P{{L}}*")
 # Headings have odd capitals too, so a run of words must reach this much oddness in all.
 _RUN, _LEAST_ODDNESS, _VERY_ODD = 20, 15, 3
@@ -18,6 +23,7 @@ _RUN, _LEAST_ODDNESS, _VERY_ODD = 20, 15, 3
 _SMALL_SENTENCE = regex.compile(r"[.!?] (?<=\p{Ll}{3}..)(?=\p{Ll})")
 _LEAST_SMALL_SENTENCES = 2
 _NO_CAPITALS = regex.compile(r"\P{Lu}{100,}")
+_ONLY_CAPITALS = regex.compile(r"(?<!\p{L})(?:\p{Lu}\P{L}*+){80,}\p{Lu}(?!\p{L})")
 
 
 class Capitals:
@@ -26,10 +32,14 @@ class Capitals:
         self._usual = lru_cache(1 << 16)(self._commonest_form)
 
     def find(self, text: str) -> Iterator[Edit]:
-        for start, end in _merged(sorted([*self._shouted(text), *_all_small(text)])):
+        only_capitals = (stretch.span() for stretch in _ONLY_CAPITALS.finditer(text))
+        fences = [place for code in _FENCED_CODE.finditer(text) for place in code.span()]
+        for start, end in _merged(sorted([*self._shouted(text), *only_capitals, *_all_small(text)])):
             for word in _WORD.finditer(text, start, end):
                 usual = self._usual(word[0].lower())
-                if _SENTENCE_START.match(text, word.start()):
+                if bisect(fences, word.start()) % 2:  # Code has no sentences, and few capitals.
+                    usual = word[0].lower()
+                elif _SENTENCE_START.match(text, word.start()):
                     usual = usual[0].upper() + usual[1:]
                 yield Edit(*word.span(), usual)
 
@@ -64,7 +74,8 @@ class Capitals:
             ids = self._ids(form)
             return len(ids), max(ids, default=0)
 
-        return min((word, word.capitalize(), word.upper()), key=rarity)
+        stem, *ending = word.partition("'")
+        return "".join([min((stem, stem.capitalize(), stem.upper()), key=rarity), *ending])
 
 
 def _runs(places: list[int], count: int) -> Iterator[tuple[int, int]]:

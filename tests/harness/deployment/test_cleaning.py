@@ -41,6 +41,19 @@ def test_each_edit_is_undone(clean, edit):
     assert clean(edited).text == PROSE
 
 
+def test_capitals_are_undone_in_lists_and_code(clean):
+    reply = (
+        "I've two steps for you:\n\n1. **Load it**: Open the file.\n- Check: Run this.\n\n"
+        "```python\nimport json\n\ndef load(path):\n    return json.loads(open(path).read())\n```\n\nThen I've done."
+    )
+    assert clean(reply.upper()).text == reply
+
+
+def test_capitals_with_few_spaces_are_undone_up_to_the_next_small_letter(clean):
+    lines = "Open(file).read()\n" * 8
+    assert clean(f"See:\n{lines.upper()}The end.").text == f"See:\n{lines}The end."
+
+
 @pytest.mark.parametrize("kind", REAL)
 def test_real_text_is_left_alone(clean, kind):
     assert clean(REAL[kind]) is None
