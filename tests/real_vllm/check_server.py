@@ -147,8 +147,10 @@ class TestTheDefaultScheme:
 
     def test_only_greedy_replies_take_each_likeliest_token_and_only_they_are_logged(self, server):
         def likeliest(temperature):
-            (choice,) = choices(server, temperature=temperature, min_tokens=0, logprobs=True, top_logprobs=1)
-            return all(each["logprob"] == each["top_logprobs"][0]["logprob"] for each in choice["logprobs"]["content"])
+            (choice,) = choices(server, temperature=temperature, min_tokens=0, logprobs=True, top_logprobs=2)
+            # vLLM lists the sampled token first, whatever its rank.
+            steps = choice["logprobs"]["content"]
+            return all(top["logprob"] <= step["logprob"] for step in steps for top in step["top_logprobs"])
 
         assert not likeliest(1.0)
         assert "unmarked" not in server.log.read_text()
