@@ -1,5 +1,6 @@
 """Builds a scheme from five stages: unit, context, scores, transform and detector."""
 
+from functools import cached_property, partial
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from schemes.components.contexts import Context
 from schemes.components.detectors import Detector, Test, usual_shares
 from schemes.components.field import Field, KeyedField
 from schemes.components.kinds import CHANNELS
+from schemes.components.planting import Inexact, Plantable, PlantedField, PlantedTest
 from schemes.components.registry import named
 from schemes.components.rules import problems
 from schemes.components.scores import Score, Step
@@ -20,7 +22,8 @@ from schemes.components.units import Unit
 from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.documents import Settings, validate
 from schemes.prf import as_hashes
-from schemes.sampling import draw
+from schemes.replies import Trace
+from schemes.sampling import NOT_ASKED, draw
 
 _CELLS_AT_ONCE = 1 << 17  # Addresses × keys, so that a detector's tables fit the processor's cache.
 _LEAST_KEYS_AT_ONCE = 32
@@ -72,7 +75,7 @@ def compose(document: Any, source: str = "The scheme") -> "Composed":
     return Composed(validate(Recipe, document, source))
 
 
-class Composed(Scheme):
+class Composed(Scheme, Plantable):
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.needs_model = recipe.detector.needs_model
@@ -134,6 +137,51 @@ class Composed(Scheme):
         best = fields[statistics.argmax()]
         shares = evidence.by_token(test.shares(best).ravel() if test.shares else usual_shares(evidence, best))
         return Explanation(self._p_values(test, statistics.max(keepdims=True)).item(), len(evidence), shares)
+
+    def plant(self, reply: Trace, keys: Keys) -> PlantedTest:
+        transform, rng = self.recipe.transform, np.random.default_rng(keys.item(0))
+        blurring = self._blurring
+        steps = self._addressing.steps(reply, self._keyed_positions(reply, rng), keys, rng, transform.admitted)
+        if not transform.reuses_seeds:
+            steps.require_fresh_addresses()
+        planted = transform.plant(steps)
+        for score in reversed(blurring):
+            planted = planted.then(partial(score.unblur, steps=steps))
+        for part in reversed(self._parts):
+            planted = part.plant_source(planted, steps)
+        fields: list[Field] = [PlantedField(steps.field, planted)]
+        for part in self._branching:
+            fields = [possible for field in fields for possible in part.planted_fields(field, steps)]
+
+        def p_values(text: Text) -> Floats:
+            if not len(evidence := self._addressing.evidence(text)):
+                return np.ones(len(keys))
+            test = self.recipe.detector.prepare(evidence)
+            statistics = np.concatenate([test.statistic(field) for field in fields])
+            return self._p_values(test, statistics.reshape(-1, len(keys)).max(axis=0))
+
+        return p_values
+
+    @cached_property
+    def _blurring(self) -> list[Score]:
+        """The scores that planting must unblur. The first use also checks that every part can be planted."""
+        if self.distorts:
+            raise Inexact(f"{self.recipe.context.name} reuses its seeds, and {self.recipe.transform.name} cannot")
+        for part in self._parts:
+            part.require_rules()
+        return [score for score in self.recipe.score if type(score).blur is not Score.blur]
+
+    def _keyed_positions(self, reply: Trace, rng: np.random.Generator) -> Ints:
+        """Where no score abstains. That never depends on the key, so the scores are asked as in generation."""
+        positions, tokens = np.flatnonzero(reply.choices != NOT_ASKED).tolist(), reply.tokens.tolist()
+        for score in self.recipe.score:
+            if type(score).abstains is not Score.abstains:
+                request, asked, positions = Request(0, rng), positions, []
+                for position in asked:
+                    request.tokens = tokens[:position]
+                    if not score.abstains(request, reply.probs[position]):
+                        positions.append(position)
+        return np.array(positions, dtype=np.int64)
 
     def _field_of(self, request: Request) -> Field:
         if self not in request.state:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from schemes.arrays import Floats, Ints, Keys
+from schemes.components.planting import PlantedTest
 from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.keys import is_long, split_key
 from schemes.prf import as_hashes, concealer, concealing
+from schemes.replies import Trace
 
 
 class _Wrapper(Scheme):
@@ -38,6 +40,10 @@ class Multiplied(_Wrapper):
     def explain(self, text: Text, key: int) -> Explanation:
         explanation = self._scheme.explain(text, key)
         return replace(explanation, p_value=float(self._multiplied(np.asarray(explanation.p_value))))
+
+    def plant(self, reply: Trace, keys: Keys) -> PlantedTest:
+        test = self._scheme.plant(reply, keys)  # type: ignore[attr-defined]
+        return lambda text: self._multiplied(test(text))
 
     def _multiplied(self, p_values: Floats) -> Floats:
         # A value that was above 1 already stays so, for the runner to refuse.

@@ -1,20 +1,23 @@
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from schemes.arrays import Floats, Hashes, Ints, Keys
 from schemes.components.addressing import Addressing, Evidence
+from schemes.components.planting import Plantable, PlantedTest, Steps
 from schemes.components.units.token import Token
 from schemes.compose import Addressed
 from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.documents import validate
 from schemes.errors import BadInput
 from schemes.prf import as_hashes
-from schemes.sampling import draw
+from schemes.replies import Trace
+from schemes.sampling import NOT_ASKED, draw
 
 
-class Baseline(Scheme):
+class Baseline(Scheme, Plantable):
     """A scheme over tokens that takes any context, and has its own sampler and test."""
 
     Parameters: ClassVar[type[Addressed]]
@@ -42,6 +45,10 @@ class Baseline(Scheme):
     def shares(self, evidence: Evidence, key: int) -> Floats:
         """Each address's share of the evidence."""
 
+    @abstractmethod
+    def planted_test(self, steps: Steps) -> Callable[[Evidence], Floats]:
+        """Invert `pick`, and give `test` on the values that are drawn."""
+
     def statistics(self, shares: Floats) -> dict[str, float]:
         return {}
 
@@ -52,6 +59,13 @@ class Baseline(Scheme):
     def detect(self, text: Text, keys: Keys) -> Floats:
         evidence = self._addressing.evidence(text)
         return self.test(evidence, as_hashes(keys)) if len(evidence) else np.ones(len(keys))
+
+    def plant(self, reply: Trace, keys: Keys) -> PlantedTest:
+        positions, rng = np.flatnonzero(reply.choices != NOT_ASKED), np.random.default_rng(keys.item(0))
+        steps = self._addressing.steps(reply, positions, keys, rng)
+        test = self.planted_test(steps)
+        steps.require_fresh_addresses()
+        return lambda text: test(evidence) if len(evidence := self._addressing.evidence(text)) else np.ones(len(keys))
 
     def explain(self, text: Text, key: int) -> Explanation:
         evidence = self._addressing.evidence(text)

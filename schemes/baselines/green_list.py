@@ -1,4 +1,5 @@
 import math
+from typing import NoReturn
 
 import numpy as np
 from pydantic import Field
@@ -6,6 +7,7 @@ from pydantic import Field
 from schemes.arrays import Floats, Hashes, Keys
 from schemes.baselines.base import Baseline
 from schemes.components.addressing import Evidence
+from schemes.components.planting import Inexact, Steps
 from schemes.compose import Addressed
 from schemes.contract import Request
 from schemes.kernels import counts_below
@@ -30,6 +32,9 @@ class GreenList(Baseline):
     def test(self, evidence: Evidence, keys: Keys) -> Floats:
         gamma = self.parameters.gamma
         return binomial_tail(len(evidence), gamma, counts_below(evidence.addresses, keys, gamma))
+
+    def planted_test(self, steps: Steps) -> NoReturn:
+        raise Inexact("a green list distorts the model's replies")
 
     def shares(self, evidence: Evidence, key: int) -> Floats:
         return (uniforms(evidence.addresses, key) < self.parameters.gamma).astype(np.float64)

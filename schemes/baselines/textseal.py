@@ -1,15 +1,21 @@
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from pydantic import Field
+import pydantic
 
 from schemes.arrays import Floats, Hashes, Keys
 from schemes.baselines.base import Baseline
 from schemes.components.addressing import Evidence
+from schemes.components.field import Field, KeyedField
+from schemes.components.planting import PlantedField, Steps
+from schemes.components.transforms.gumbel_race import plant_races
 from schemes.compose import Addressed
 from schemes.contract import Request
-from schemes.kernels import exponential_sums, race
-from schemes.prf import to_lane, uniforms
+from schemes.kernels import race
+from schemes.prf import NO_SEED, to_lane, uniforms
 from schemes.tails import weighted_gamma_tail
 
 
@@ -20,7 +26,7 @@ class TextSeal(Baseline):
     """
 
     class Parameters(Addressed):
-        switch: float = Field(0.1, ge=0, le=1)
+        switch: float = pydantic.Field(0.1, ge=0, le=1)
         entropy_weights: bool = False
 
     def __init__(self, document: Any, source: str) -> None:
@@ -33,12 +39,17 @@ class TextSeal(Baseline):
         return race(uniforms(to_lane(addresses, lane), request.key), probs)
 
     def test(self, evidence: Evidence, keys: Keys) -> Floats:
+        return self._test(KeyedField(keys), evidence)
+
+    def planted_test(self, steps: Steps) -> Callable[[Evidence], Floats]:
+        return partial(self._test, plant_two_keys(steps, self.parameters.switch))
+
+    def _test(self, field: Field, evidence: Evidence) -> Floats:
         weights = self._position_weights(evidence)
-        sums = np.zeros(len(keys))
+        sums = np.zeros(len(field.keys))
         for lane, share in enumerate(self._lane_weights):
-            sums += share * exponential_sums(
-                to_lane(evidence.addresses, lane), keys, weights if self.needs_model else None
-            )
+            addresses = to_lane(evidence.addresses, lane)
+            sums += share * field.exponential_sums(addresses, weights if self.needs_model else None)
         return weighted_gamma_tail(np.outer(self._lane_weights, weights).ravel(), sums)
 
     def shares(self, evidence: Evidence, key: int) -> Floats:
@@ -50,3 +61,11 @@ class TextSeal(Baseline):
         if not self.needs_model or np.ptp(entropy := evidence.text.signal("entropy")) == 0:
             return np.ones(len(evidence))
         return 0.1 + 0.9 * (entropy[evidence.positions] - entropy.min()) / np.ptp(entropy)
+
+
+def plant_two_keys(steps: Steps, switch: float) -> Field:
+    """Plant races that each use lane 1 with probability `switch`. The winner says nothing of which lane that was."""
+    switched = (steps.rng.random((len(steps.positions), 1)) < switch) & (steps.addresses != NO_SEED)
+    second = to_lane(steps.addresses.ravel(), 1).reshape(steps.addresses.shape)
+    steps = replace(steps, addresses=np.where(switched, second, steps.addresses))
+    return PlantedField(steps.field, plant_races(steps, steps.masses))

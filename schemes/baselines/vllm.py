@@ -6,13 +6,18 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from schemes.arrays import Floats, Ints, Keys
+from schemes.arrays import Floats, Hashes, Ints, Keys
 from schemes.baselines import philox
+from schemes.baselines.textseal import plant_two_keys
+from schemes.components.field import KeyedField
+from schemes.components.planting import Plantable, PlantedTest, Steps
+from schemes.components.words import Words
 from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.documents import Settings, validate
 from schemes.kernels import first_seen, race
-from schemes.prf import as_hashes, window_seeds
-from schemes.sampling import draw
+from schemes.prf import NO_SEED, addresses, as_hashes, window_seeds
+from schemes.replies import Trace
+from schemes.sampling import NOT_ASKED, draw
 from schemes.tails import gamma_tail
 
 
@@ -21,7 +26,7 @@ class Window(Settings):
     width: int = Field(4, ge=1, le=1024)
 
 
-class VllmGumbel(Scheme):
+class VllmGumbel(Scheme, Plantable):
     """A Gumbel race from the first token on, scored once a distinct context.
 
     With `dual_key`, two keys are derived from the one, and a token uses the second with private probability `switch`.
@@ -58,12 +63,12 @@ class VllmGumbel(Scheme):
         return race(philox.uniforms(np.array(context), candidates, key), probs)
 
     def detect(self, text: Text, keys: Keys) -> Floats:
-        padded, positions = self._scored(text)
+        padded, positions, _ = self._scored(text.tokens)
         sums = [philox.exponential_sums(padded, self._width, positions, lane) for lane in self._lanes(as_hashes(keys))]
         return self._p_values(len(positions), np.dot(self._shares, sums))
 
     def explain(self, text: Text, key: int) -> Explanation:
-        padded, positions = self._scored(text)
+        padded, positions, _ = self._scored(text.tokens)
         terms = [philox.exponentials(padded, self._width, positions, lane) for (lane,) in self._lanes(as_hashes(key))]
         evidence = np.zeros(len(text))
         evidence[positions] = np.dot(self._shares, terms)
@@ -72,13 +77,32 @@ class VllmGumbel(Scheme):
             float(self._p_values(len(positions), score)), len(positions), evidence, {"score": float(score)}
         )
 
+    def plant(self, reply: Trace, keys: Keys) -> PlantedTest:
+        """One random function serves as well as another, so the library's stands in for Philox."""
+        _, positions, seeds = self._scored(reply.tokens)
+        positions, seeds = (column[reply.choices[positions] != NOT_ASKED] for column in (positions, seeds))
+        units, masses, winners = (table[positions] for table in (reply.candidates, reply.probs, reply.choices))
+        cells = addresses(np.where(masses > 0, seeds[:, None], NO_SEED).ravel(), units.ravel()).reshape(units.shape)
+        rng, words = np.random.default_rng(keys.item(0)), Words(self.vocabulary)
+        steps = Steps(reply.tokens, positions, seeds, units, masses, cells, winners, words, KeyedField(keys), rng)
+        field = plant_two_keys(steps, 1 - self._shares[0])
+
+        def p_values(text: Text) -> Floats:
+            _, positions, seeds = self._scored(text.tokens)
+            lanes = (addresses(seeds, text.tokens[positions], lane) for lane in range(len(self._shares)))
+            return self._p_values(len(positions), np.dot(self._shares, list(map(field.exponential_sums, lanes))))
+
+        return p_values
+
     def _context(self, tokens: list[int], position: int) -> tuple[int, ...]:
         return (philox.PADDING,) * (self._width - position) + tuple(tokens[max(position - self._width, 0) : position])
 
-    def _scored(self, text: Text) -> tuple[Ints, Ints]:
-        """The padded text, and the positions whose context is new."""
-        padded = np.concatenate([np.full(self._width, philox.PADDING), text.tokens])
-        return padded, np.flatnonzero(first_seen(window_seeds(padded, self._width)[self._width :]))
+    def _scored(self, tokens: Ints) -> tuple[Ints, Ints, Hashes]:
+        """The padded text, the positions whose context is new, and the hashes of those contexts."""
+        padded = np.concatenate([np.full(self._width, philox.PADDING), tokens])
+        seeds = window_seeds(padded, self._width)[self._width :]
+        positions = np.flatnonzero(first_seen(seeds))
+        return padded, positions, seeds[positions]
 
     def _lanes(self, keys: Keys) -> list[Keys]:
         return [keys] if len(self._shares) == 1 else [_derived(keys, b"key_a"), _derived(keys, b"key_b")]

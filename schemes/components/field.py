@@ -26,7 +26,7 @@ class Field(ABC):
 
     def offsets(self, seeds: Hashes) -> Floats:
         """U(a): a uniform that belongs to each seed, and to none of its units."""
-        return self.uniforms(prf.addresses(seeds, np.full(len(seeds), _NO_UNIT)))
+        return self.uniforms(offset_addresses(seeds))
 
     def exponential_sums(self, addresses: Hashes, weights: Floats | None = None) -> Floats:
         """Σ weight·−log(1 − U), for each key."""
@@ -69,6 +69,10 @@ class DerivedField(Field):
 
     def uniforms(self, addresses: Hashes) -> Floats:
         return self._formula(addresses)
+
+
+def offset_addresses(seeds: Hashes) -> Hashes:
+    return prf.addresses(seeds, np.full(len(seeds), _NO_UNIT))
 
 
 def levels(uniforms: Floats) -> Floats:

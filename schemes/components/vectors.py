@@ -2,18 +2,22 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from schemes import vector_math
-from schemes.arrays import Floats, Hashes
+from schemes.arrays import Floats, Hashes, Ints
 from schemes.components.field import Field
 from schemes.components.kinds import PRIVATE_SCORES, Trait
+from schemes.components.planting import Index, Planted, Steps, inside
 from schemes.components.scores import Score
 from schemes.contract import Request
 from schemes.jit import inlined, kernel
+from schemes.kernels import in_lanes
+from schemes.prf import NO_SEED
 
 _SINE_SERIES = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(10, -1, -1))
 
@@ -21,6 +25,7 @@ _SINE_SERIES = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(10, -1
 class Geometry(Score):
     """Arrays of vectors have their coordinates first."""
 
+    rules: ClassVar[Mapping[str, str]] = {"uniform": "with_uniform"}
     on_sphere: ClassVar[bool]
 
     @property
@@ -31,6 +36,10 @@ class Geometry(Score):
     def uniform(self, directions: Floats, vectors: Floats) -> Floats:
         """Ũ(A, Z), which is uniform for every unit vector A."""
 
+    def with_uniform(self, directions: Floats, normals: Floats, uniforms: Floats) -> Floats:
+        """Invert `uniform`: turn vectors from N(0, I) into such vectors given that their Ũ is `uniforms`."""
+        raise NotImplementedError
+
     def gives(self) -> set[Trait]:
         return {PRIVATE_SCORES}
 
@@ -39,6 +48,22 @@ class Geometry(Score):
 
     def possible_fields(self, field: Field) -> list[Field]:
         return [VectorField(field, self, np.eye(self.coordinates)[0, :, None, None])]
+
+    def plant_source(self, planted: Planted, steps: Steps) -> Planted:
+        """Plant the lanes that each vector is made from, since dependent channels follow from those."""
+        coordinates, addresses = self.coordinates, planted.index.addresses
+        lanes = coordinates + coordinates % 2
+        directions = unit_length(steps.rng.normal(size=(coordinates, 1, steps.draws)))
+
+        def values(laned_cells: Ints) -> Floats:
+            own_lanes, repeated = np.divmod(laned_cells, len(addresses))
+            cells, places = np.unique(repeated, return_inverse=True)
+            normals = normal_vectors(steps.field, addresses[cells], lanes)
+            normals[:coordinates] = self.with_uniform(directions, normals[:coordinates], inside(planted.values(cells)))
+            return _inverse_box_muller(normals)[own_lanes, places]
+
+        laned = in_lanes(addresses, lanes).reshape(lanes, -1)
+        return Planted(Index(np.where(addresses == NO_SEED, NO_SEED, laned)), values)
 
 
 @dataclass(eq=False)
@@ -93,3 +118,9 @@ def _box_muller(rows: Floats) -> None:
         for i in range(len(first)):
             radius, turn = math.sqrt(-2 * vector_math.log(first[i])), second[i]
             first[i], second[i] = radius * cosine_of_turn(turn), radius * cosine_of_turn(turn - 0.25)
+
+
+def _inverse_box_muller(normals: Floats) -> Floats:
+    first, second, uniforms = normals[::2], normals[1::2], np.empty_like(normals)
+    uniforms[::2], uniforms[1::2] = np.exp(-(first**2 + second**2) / 2), np.arctan2(-second, -first) / (2 * np.pi) + 0.5
+    return uniforms

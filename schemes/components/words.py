@@ -73,7 +73,7 @@ class Words:
     def with_a_sense(self, lexicon: str | None = None) -> Flags:
         return _token_set(sense is not None for sense in self.senses(lexicon))
 
-    def in_common_pair(self, previous: int, tokens: Ints) -> Flags:
+    def in_common_pair(self, previous: int | Ints, tokens: Ints) -> Flags:
         """Whether each token, after `previous`, makes one of the public corpus's 10,000 commonest pairs."""
         numbers, pairs = self.pair_table
         codes = numbers.take(previous, mode="clip") << 32 | numbers.take(tokens, mode="clip")

@@ -3,13 +3,15 @@
 A scheme has a list of them. Each overrides only the hooks that it needs: those below, or `Component`'s on fields.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from schemes.arrays import Floats, Hashes, Ints
 from schemes.components.addressing import Addressing
 from schemes.components.base import Component
 from schemes.components.field import Field
+from schemes.components.planting import Steps
 from schemes.contract import Request
 
 
@@ -34,6 +36,8 @@ class Step:
 
 
 class Score(Component):
+    rules: ClassVar[Mapping[str, str]] = {"blur": "unblur"}
+
     def abstains(self, request: Request, probs: Floats) -> bool:
         """Whether to sample this position privately. It must not look at the key."""
         return False
@@ -41,3 +45,7 @@ class Score(Component):
     def blur(self, uniforms: Floats, step: Step) -> Floats:
         """Turn one position's uniforms into those that the transform sees, which must be uniform too."""
         return uniforms
+
+    def unblur(self, blurred: Floats, cells: Ints, steps: Steps) -> Floats:
+        """Invert `blur`: draw U given Ũ, both as (cells, draws). If the two are exchangeable, blur once more."""
+        return blurred

@@ -1,6 +1,7 @@
-from schemes.arrays import Floats
+from schemes.arrays import Floats, Ints
 from schemes.components.field import levels
 from schemes.components.kinds import PRIVATE_SCORES, Trait
+from schemes.components.planting import Steps
 from schemes.components.scores import Score, Step
 
 
@@ -16,4 +17,11 @@ class Bands(Score):
         return {PRIVATE_SCORES}
 
     def blur(self, uniforms: Floats, step: Step) -> Floats:
-        return 1 - 0.5 ** (levels(uniforms) + 1) * (1 + step.request.rng.random(len(uniforms)))
+        return _within_band(uniforms, step.request.rng.random(len(uniforms)))
+
+    def unblur(self, blurred: Floats, cells: Ints, steps: Steps) -> Floats:
+        return _within_band(blurred, steps.private(self.name, cells))
+
+
+def _within_band(uniforms: Floats, private: Floats) -> Floats:
+    return 1 - 0.5 ** (levels(uniforms) + 1) * (1 + private)

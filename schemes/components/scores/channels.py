@@ -1,5 +1,5 @@
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +9,7 @@ from schemes.arrays import Floats, Hashes, Keys
 from schemes.components.base import Component
 from schemes.components.field import DerivedField, Field, KeyedField, channel
 from schemes.components.kinds import CHANNELS, Trait
+from schemes.components.planting import Steps, inside
 from schemes.components.scores import Score
 from schemes.contract import Request
 from schemes.jit import kernel
@@ -18,8 +19,12 @@ from schemes.tails import as_p_values, best_of
 
 
 class ManyFields(Component):
-    """Has `count` fields, of which a reply uses one. The detector tries all, and multiplies the best p by `count`."""
+    """Has `count` fields, of which a reply uses one. The detector tries all, and multiplies the best p by `count`.
 
+    They are alike, so planting takes the reply's own to be the first, and draws the others given that one.
+    """
+
+    rules: ClassVar[Mapping[str, str]] = {"for_reply": "planted_fields", "field": "planted_fields"}
     refuses: ClassVar[Mapping[Trait, str]] = {CHANNELS: "a larger count does the work of two sets of them"}
 
     count: int = pydantic.Field(16, ge=1, le=256)
@@ -61,6 +66,9 @@ class Channels(ManyFields, Score):
     def corrected(self, least_p: Floats) -> Floats:
         return best_of(self.count, least_p)
 
+    def planted_fields(self, field: Field, steps: Steps) -> list[Field]:
+        return [field, KeyedField(in_lanes(field.keys, self.count - 1))][: self.count]
+
 
 class LatinChannels(ManyFields, Score):
     """Channel j of L reads (U + j/L) mod 1. The detector gives L·min p."""
@@ -75,6 +83,10 @@ class LatinChannels(ManyFields, Score):
 
         return DerivedField(source.keys, turned)
 
+    def planted_fields(self, field: Field, steps: Steps) -> list[Field]:
+        turns = np.arange(self.count)[:, None, None] / self.count
+        return [_side_by_side(field, self.count, lambda own, _: (own + turns) % 1)]
+
 
 class AntitheticChannels(ManyFields, Score):
     """Channels come in pairs, U and 1 − U. The detector gives L·min p."""
@@ -87,6 +99,13 @@ class AntitheticChannels(ManyFields, Score):
     def field(self, source: Field, index: int) -> Field:
         shared = channel(source, index // 2)
         return DerivedField(source.keys, lambda addresses: 1 - shared.uniforms(addresses)) if index % 2 else shared
+
+    def planted_fields(self, field: Field, steps: Steps) -> list[Field]:
+        def pairs(own: Floats, addresses: Hashes) -> Floats:
+            halves = np.concatenate([own[None], steps.noise(self.name).lanes(addresses, self.count // 2 - 1)])
+            return np.concatenate([halves, 1 - halves])
+
+        return [_side_by_side(field, self.count, pairs)]
 
 
 class StratifiedChannels(ManyFields, Score):
@@ -105,6 +124,22 @@ class StratifiedChannels(ManyFields, Score):
             return _add_ranks(jitters, ranked, source.keys, index) / self.count
 
         return DerivedField(source.keys, stratified)
+
+    def planted_fields(self, field: Field, steps: Steps) -> list[Field]:
+        def strata(own: Floats, addresses: Hashes) -> Floats:
+            """The other channels take the other strata, in a random order."""
+            ranked, jitters = np.split(steps.noise(self.name).lanes(addresses, 2 * self.count - 2), 2)
+            others = (np.floor(own * self.count) + 1 + ranked.argsort(axis=0)) % self.count
+            return np.concatenate([own[None], (others + jitters) / self.count])
+
+        return [_side_by_side(field, self.count, strata)]
+
+
+def _side_by_side(own: Field, count: int, channels: Callable[[Floats, Hashes], Floats]) -> Field:
+    """All the channels as one field. `channels` gives them as (count, addresses, keys), from the reply's own."""
+    return DerivedField(
+        np.tile(own.keys, count), lambda addresses: inside(np.hstack(channels(own.uniforms(addresses), addresses)))
+    )
 
 
 @kernel

@@ -4,8 +4,9 @@ import numpy as np
 from pydantic import Field
 from scipy.special import ndtr, ndtri
 
-from schemes.arrays import Floats
+from schemes.arrays import Floats, Ints
 from schemes.components.kinds import PRIVATE_SCORES, Trait
+from schemes.components.planting import Steps
 from schemes.components.scores import Score, Step
 from schemes.components.words import Words
 
@@ -37,4 +38,16 @@ class Copula(Score):
         rho: float | Floats = self.rho
         if self.filter and step.request.tokens:
             rho = np.where(step.addressing.words.in_common_pair(step.request.tokens[-1], step.units), 0, rho)
-        return ndtr(rho * ndtri(uniforms) + (1 - rho**2) ** 0.5 * step.request.rng.standard_normal(len(uniforms)))
+        return _blended(uniforms, rho, step.request.rng.standard_normal(len(uniforms)))
+
+    def unblur(self, blurred: Floats, cells: Ints, steps: Steps) -> Floats:
+        rho: float | Floats = self.rho
+        if self.filter:
+            positions = steps.positions[steps.rows(cells)]
+            common = steps.words.in_common_pair(steps.tokens[positions - 1], steps.units.take(cells))
+            rho = np.where(common & (positions > 0), 0, rho)[:, None]
+        return _blended(blurred, rho, ndtri(steps.private(self.name, cells)))
+
+
+def _blended(uniforms: Floats, rho: float | Floats, normals: Floats) -> Floats:
+    return ndtr(rho * ndtri(uniforms) + (1 - rho**2) ** 0.5 * normals)

@@ -1,7 +1,7 @@
 from typing import Any
 
 from pydantic import Field
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from schemes.arrays import Floats
 from schemes.components.kinds import GAUSSIAN, PLANAR, Kind
@@ -30,3 +30,6 @@ class GaussianDirection(Geometry):
 
     def uniform(self, directions: Floats, vectors: Floats) -> Floats:
         return ndtr(dot(directions, vectors))
+
+    def with_uniform(self, directions: Floats, normals: Floats, uniforms: Floats) -> Floats:
+        return normals + (ndtri(uniforms) - dot(directions, normals)) * directions

@@ -4,9 +4,10 @@ import numpy as np
 
 from schemes.arrays import Floats
 from schemes.components.kinds import SIGNED, UNSIGNED, Kind
-from schemes.components.vectors import Geometry, dot
+from schemes.components.vectors import Geometry, dot, unit_length
 
 _COORDINATES = {"signed": 3, "axis": 3, "complex-ray": 6, "rotation": 4}
+_NEWTON_STEPS = 4  # From the cube root, these reach the precision of a float.
 
 
 class Spherical(Geometry):
@@ -44,6 +45,29 @@ class Spherical(Geometry):
             return r * (2 - r)
         r = np.minimum(np.abs(cosine), 1)
         return 2 / np.pi * (np.arcsin(r) + r * np.sqrt(1 - r * r))
+
+    def with_uniform(self, directions: Floats, normals: Floats, uniforms: Floats) -> Floats:
+        """Ũ fixes the angle from A alone. The vector's length, and its bearings along and across A, stay."""
+        along = dot(directions, normals) * directions
+        if self.shape == "complex-ray":
+            along += dot(times_i(directions), normals) * times_i(directions)
+        bearing, cosine = directions if self.shape == "signed" else unit_length(along), self._cosine(uniforms)
+        turned = cosine * bearing + np.sqrt(1 - cosine**2) * unit_length(normals - along)
+        return np.sqrt(dot(normals, normals)) * turned
+
+    def _cosine(self, uniforms: Floats) -> Floats:
+        if self.shape == "signed":
+            return 2 * uniforms - 1
+        if self.shape == "axis":
+            return uniforms
+        if self.shape == "complex-ray":
+            return np.sqrt(1 - np.sqrt(1 - uniforms))
+        # For r = cos(x/2), the formula becomes x − sin x = π(1 − Ũ).
+        target = np.pi * (1 - uniforms)
+        x = np.cbrt(6 * target)
+        for _ in range(_NEWTON_STEPS):
+            x -= (x - np.sin(x) - target) / (1 - np.cos(x))
+        return np.cos(x / 2)
 
 
 def times_i(vectors: Floats) -> Floats:

@@ -1,7 +1,8 @@
 import numpy as np
 
-from schemes.arrays import Floats
+from schemes.arrays import Floats, Ints
 from schemes.components.kinds import PRIVATE_SCORES, Trait
+from schemes.components.planting import Steps
 from schemes.components.scores import Score, Step
 
 _LEAST_MASS = 2.0**-40
@@ -17,6 +18,13 @@ class TailIndicator(Score):
         return {PRIVATE_SCORES}
 
     def blur(self, uniforms: Floats, step: Step) -> Floats:
-        bins = np.maximum(np.floor(1 / np.maximum(step.masses, _LEAST_MASS)), 1)
-        edge, private = 1 - 1 / bins, step.request.rng.random(len(uniforms))
-        return np.where(uniforms >= edge, edge + private / bins, edge * private)
+        return _on_the_same_side(uniforms, step.masses, step.request.rng.random(len(uniforms)))
+
+    def unblur(self, blurred: Floats, cells: Ints, steps: Steps) -> Floats:
+        return _on_the_same_side(blurred, steps.masses.take(cells)[:, None], steps.private(self.name, cells))
+
+
+def _on_the_same_side(uniforms: Floats, masses: Floats, private: Floats) -> Floats:
+    bins = np.maximum(np.floor(1 / np.maximum(masses, _LEAST_MASS)), 1)
+    edge = 1 - 1 / bins
+    return np.where(uniforms >= edge, edge + private / bins, edge * private)

@@ -4,6 +4,7 @@ from typing import ClassVar
 from schemes.arrays import Floats, Hashes
 from schemes.components.field import DerivedField, Field
 from schemes.components.kinds import ANY_ANGLE, OFFSET, Trait
+from schemes.components.planting import Planted, Steps
 from schemes.components.scores import Score
 from schemes.contract import Request
 
@@ -20,6 +21,10 @@ class Wheel(Score):
 
     def for_reply(self, field: Field, request: Request) -> Field:
         return _Turned(field, request.rng.random())
+
+    def plant_source(self, planted: Planted, steps: Steps) -> Planted:
+        angles = steps.rng.random(steps.draws)
+        return planted.then(lambda offsets, _: (offsets - angles) % 1)
 
 
 class _Turned(DerivedField):

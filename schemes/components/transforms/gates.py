@@ -16,6 +16,9 @@ class Gate(GumbelRace):
         content = among(units, words.content)
         return content == content[draw(request.rng, masses)]
 
+    def admitted(self, words: Words, units: Ints, written: Ints) -> Flags:
+        return among(units, words.content) == among(written, words.content)[:, None]
+
 
 class ContentGate(Gate):
     """Choose content or filler privately, by mass. Race among content words, and sample fillers privately."""

@@ -2,9 +2,10 @@ import math
 
 import numpy as np
 from pydantic import Field
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from schemes.arrays import Floats
+from schemes.components.planting import Planted, Steps
 from schemes.components.scores import Step
 from schemes.components.transforms import Transform
 from schemes.jit import kernel
@@ -28,6 +29,35 @@ class MomentBridge(Transform):
         noise = step.request.rng.standard_normal((self.rounds, len(step.masses)))
         steps = ndtri(step.uniforms()) / math.sqrt(self.rounds) + noise - noise.mean(axis=0)
         return draw(step.request.rng, tilted(step.masses / step.masses.sum(), -np.log(step.masses), steps))
+
+    def plant(self, steps: Steps) -> Planted:
+        normals = np.zeros((*steps.masses.shape, steps.draws))
+        for row, (masses, winner) in enumerate(zip(steps.masses, steps.winners.tolist(), strict=True)):
+            (used,) = masses.nonzero()
+            rounds = steps.rng.standard_normal((steps.draws, self.rounds, len(used)))
+            coins = steps.rng.random((steps.draws, self.rounds))
+            _favour(int(used.searchsorted(winner)), masses[used], rounds, coins)
+            normals[row, used] = rounds.sum(axis=1).T / math.sqrt(self.rounds)
+        table = normals.reshape(-1, steps.draws)
+        return Planted(steps.index, lambda cells: ndtr(table[cells]))
+
+
+@kernel
+def _favour(winner: int, masses: Floats, rounds: Floats, coins: Floats) -> None:
+    """Turn each draw's normals into normals given the winner.
+
+    If z multiplies the winner's weight by f, then −z does by 2 − f. So z stays with probability f/2, or changes sign.
+    """
+    costs = -np.log(masses)
+    for own in range(len(rounds)):
+        weights = masses / masses.sum()
+        for turn in range(rounds.shape[1]):
+            z = rounds[own, turn : turn + 1]
+            after = tilted(weights, costs, z)
+            if 2 * coins[own, turn] * weights[winner] >= after[winner]:
+                z *= -1
+                after = tilted(weights, costs, z)
+            weights = after
 
 
 @kernel

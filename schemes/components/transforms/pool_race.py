@@ -1,9 +1,12 @@
 import numpy as np
 from pydantic import Field
 
+from schemes.components.planting import Planted, Steps
 from schemes.components.scores import Step
 from schemes.components.transforms import Transform
+from schemes.components.transforms.gumbel_race import plant_races
 from schemes.kernels import race
+from schemes.sampling import normalised
 
 
 class PoolRace(Transform):
@@ -18,3 +21,9 @@ class PoolRace(Transform):
         counts = step.request.rng.multinomial(self.size, step.masses / step.masses.sum())
         (drawn,) = counts.nonzero()
         return drawn.item(race(step.uniforms()[drawn], counts[drawn].astype(np.float64)))
+
+    def plant(self, steps: Steps) -> Planted:
+        """Each token of the pool is as likely to win, so the pool held the winner and `size` − 1 ordinary draws."""
+        counts = steps.rng.multinomial(self.size - 1, normalised(steps.masses)).astype(np.float64)
+        counts[np.arange(len(counts)), steps.winners] += 1
+        return plant_races(steps, counts)

@@ -1,7 +1,9 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+from schemes.components.field import offset_addresses
 from schemes.components.kinds import OFFSET, OWN_SEEDS, PRIVATE_SCORES, QUANTILES, Kind, Trait
+from schemes.components.planting import Index, Planted, Steps
 from schemes.components.scores import Step
 from schemes.components.transforms import Transform
 
@@ -27,3 +29,11 @@ class QuantileRace(Transform):
         ends = step.masses[order].cumsum()
         offset = step.field.offsets(step.addressing.seed(step.request)).item()
         return order.item(ends.searchsorted(offset * ends[-1]))
+
+    def plant(self, steps: Steps) -> Planted:
+        """A unit wins with its mass in any order. So only the offset is planted: anywhere within the winner's mass."""
+        index, masses = Index(offset_addresses(steps.seeds)), steps.masses
+        scores = steps.field.uniforms(steps.addresses.ravel()).reshape(*masses.shape, steps.draws)
+        before = (masses[:, None] @ (scores < steps.at_winners(scores)[:, None]))[:, 0]
+        offsets = before + steps.at_winners(masses)[:, None] * steps.field.uniforms(index.addresses)
+        return Planted(index, (offsets / masses.sum(axis=1, keepdims=True)).__getitem__)

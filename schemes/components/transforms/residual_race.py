@@ -1,8 +1,10 @@
 import numpy as np
 
 from schemes.arrays import Floats, Hashes
+from schemes.components.planting import Planted, Steps
 from schemes.components.scores import Step
 from schemes.components.transforms import Transform
+from schemes.components.transforms.gumbel_race import plant_races
 from schemes.jit import kernel
 from schemes.kernels import new_tally, row_of
 
@@ -29,6 +31,9 @@ class ResidualRace(Transform):
         winner, added = _race(clocks, step.addresses, starts, step.masses, restart)
         state[self.name] = clocks, count + added
         return winner
+
+    def plant(self, steps: Steps) -> Planted:
+        return plant_races(steps, steps.masses)
 
 
 @kernel

@@ -24,6 +24,12 @@ class UnitMap:
         """The distinct units among the candidates, and their masses."""
         return _merge(self.of(candidates), probs) if len(self.classes) else (candidates, probs)
 
+    def group_rows(self, candidates: Ints, probs: Floats) -> tuple[Ints, Floats]:
+        """`group` for each row of two tables. A row with fewer units ends in masses of 0."""
+        if not len(self.classes):
+            return candidates, probs
+        return _merge_rows(self.of(candidates.ravel()).reshape(candidates.shape), probs)
+
 
 class Unit(Component):
     @abstractmethod
@@ -54,3 +60,12 @@ def _merge(units: Ints, probs: Floats) -> tuple[Ints, Floats]:
         masses[place] += probs[i]
         size = max(size, place + 1)
     return distinct[:size], masses[:size]
+
+
+@kernel
+def _merge_rows(units: Ints, probs: Floats) -> tuple[Ints, Floats]:
+    distinct, masses = units.copy(), np.zeros(probs.shape)
+    for row in range(len(units)):
+        own_units, own_masses = _merge(units[row], probs[row])
+        distinct[row, : len(own_units)], masses[row, : len(own_units)] = own_units, own_masses
+    return distinct, masses
