@@ -1,31 +1,28 @@
 # automark ablate configs/ablation.yaml
-# Sized for about 20 minutes of one core. For intervals like the paper's, raise `prompts` to 1000 and the length to 200.
+# Rates are planted on one bank of 1,000 replies. Most of its hour or so of one core goes on real replies for Self-BLEU.
 seed: 0
 prompts: builtin-prompts
-evaluation:
-  chat_template: true
-  min_tokens: 80
-  max_tokens: 80
-  batch_size: 256
-  attacks: [deletion, substitution]
+evaluation: {chat_template: true, min_tokens: 80, max_tokens: 80, prompts: 1000}
 
 studies:
   components:
-    units: [token, lexical]
-    evaluation: {prompts: 24, diversity_prompts: 4, diversity_replies: 2}
+    evaluation: &words {diversity_prompts: 16, diversity_replies: 8, attacks: [deletion, substitution]}
     changes:  # Without this block, every example of every component is tried.
-      fixed k=0: {context.width: 0}
+      lexical unit: {unit: lexical}
       fixed k=1: {context.width: 1}
       fixed k=3: {context.width: 3}
       unordered k=2: {context: unordered}
-      unordered pair: {context: pair}
       adaptive length: {context: adaptive}
-      global + local: {context: global-local}
-      global first use: {context: global-first-use}
       anchored: {context: anchored}
       suffix cascade: {context: cascade}
       tally: {context: tally}
       ladder with floor: {context: {type: ladder, floor: 200}}
+      # These reuse their seeds, so they are distortion-free only with the residual race.
+      fixed k=0 + residual race: {context.width: 0, transform: residual-race}
+      unordered pair + residual race: {context: pair, transform: residual-race}
+      global + local + residual race: {context: global-local, transform: residual-race}
+      global first use + residual race: {context: global-first-use, transform: residual-race}
+      rare suffix + residual race: {context: rare-suffix, transform: residual-race}
 
       prelude: {score: prelude}
       prelude + ladder with floor: {score: prelude, context: {type: ladder, floor: 200}}
@@ -35,6 +32,7 @@ studies:
       copula 0.9 with filter: {score: {type: copula, rho: 0.9, filter: true}}
       private sampling 0.2: {score: private-sampling}
       tail indicator: {score: tail-indicator}
+      bands: {score: bands}
       channels 4: {score: {type: channels, count: 4}}
       channels 16: {score: {type: channels, count: 16}}
       channels 32: {score: {type: channels, count: 32}}
@@ -77,14 +75,18 @@ studies:
       position evidence: {detector: {type: position-evidence, weighted: false}}
       weighted position evidence: {detector: position-evidence}
 
+  units:
+    units: [token, lexical]
+    evaluation: *words
+    changes:
+      fixed k=1: {context.width: 1}
+      ladder with floor: {context: {type: ladder, floor: 200}}
+      global first use + residual race: {context: global-first-use, transform: residual-race}
+
   presets:
     multiplier: 1  # As in the paper's table of presets.
-    draws: 2
-    evaluation:
-      prompts: 32
-      diversity_prompts: 10
-      diversity_replies: 3
-      attacks: [deletion, substitution, back_translation, paraphrase]
+    draws: 8
+    evaluation: &many {diversity_prompts: 40, diversity_replies: 16}
     changes:
       residual race: {transform: residual-race}
       gaussian detector: {detector: gaussian}
@@ -103,8 +105,9 @@ studies:
       - [rotationfirst, concordmark-low]
 
   noise:  # Three ways to buy diversity. Key switching is TextSeal's, on the reference's context.
+    multiplier: 1
     draws: 8
-    evaluation: {prompts: 48, diversity_prompts: 12, diversity_replies: 3}
+    evaluation: *many
     changes:
       copula 0.9: {score: {type: copula, rho: 0.9}}
       private sampling 0.2: {score: private-sampling}

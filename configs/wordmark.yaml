@@ -8,7 +8,6 @@ studies:
   135M: &study
     reference: wordmark
     multiplier: 1
-    draws: 2
     evaluation: {prompts: 320, diversity_prompts: 16, diversity_replies: 30}
     changes:
       without synonyms: {detector.synonyms: false}

@@ -59,14 +59,19 @@ class Cache:
         self, kind: str, dependencies: Any, compute: Callable[[], Any], keep: Callable[[Any], bool] = _always
     ) -> Any:
         """The same, for plain data."""
+        columns = self.get(
+            kind, dependencies, lambda: json_to_columns(compute()), lambda columns: keep(columns_to_json(columns))
+        )
+        return columns_to_json(columns)
 
-        def packed() -> Columns:
-            return {"json": [np.frombuffer(json.dumps(compute()).encode(), dtype=np.uint8)]}
 
-        def unpacked(columns: Columns) -> Any:
-            return json.loads(columns["json"][0].tobytes())
+def json_to_columns(data: Any) -> Columns:
+    """Plain data as a column, which may be stored beside others."""
+    return {"json": [np.frombuffer(json.dumps(data).encode(), dtype=np.uint8)]}
 
-        return unpacked(self.get(kind, dependencies, packed, lambda columns: keep(unpacked(columns))))
+
+def columns_to_json(columns: Columns) -> Any:
+    return json.loads(columns["json"][0].tobytes())
 
 
 def _read(path: Path) -> Columns | None:

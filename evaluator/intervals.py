@@ -26,6 +26,18 @@ def rate(hits: float, trials: int, unknown: float = 0, tail: float = TAIL) -> Es
     return Estimate(100 * hits / trials, 100 * low, 100 * high)
 
 
+def mean_rate(by_prompt: Floats) -> Estimate:
+    """The mean of each prompt's percent, with Korn and Graubard's interval.
+
+    That is Clopper and Pearson's, for as many single trials as would give this little noise. The variance counts one
+    imagined gap of 100 points, as for a paired difference.
+    """
+    share, count = float(by_prompt.mean()) / 100, len(by_prompt)
+    variance = (((by_prompt / 100 - share) ** 2).sum() + 1) / (count * max(count - 1, 1))
+    trials = max(count, int(share * (1 - share) / variance))
+    return rate(share * trials, trials)._replace(value=100 * share)
+
+
 def lowest_rate(counts: Sequence[tuple[float, int, float]]) -> Estimate:
     """The rate of the worst key. Each key gives its hits, trials and unknown outcomes."""
     plain = [rate(*own) for own in counts]

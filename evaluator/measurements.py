@@ -1,23 +1,14 @@
 """What an evaluation measured. It holds no key and no private text, so it is stored and shown to reviewers."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
+from evaluator.fidelity import Fidelity
 from evaluator.quality import Distances
 from evaluator.rates import Detections
 from evaluator.results import Result
-
-
-@dataclass(frozen=True)
-class Fidelity:
-    """How far an attack changed its texts, which shows a weak attacker for what it is."""
-
-    texts: int
-    failed: int
-    retries: int
-    dropped_pieces: int
-    words_kept: float | None  # In percent, over the texts on which it did not fail, as is `length_change`.
-    length_change: float | None
+from evaluator.screening.outcomes import Outcomes
 
 
 @dataclass(frozen=True)
@@ -29,12 +20,18 @@ class Measurements:
     quality: dict[str, Distances] = field(default_factory=dict, repr=False)
     attacks: dict[str, Fidelity] = field(default_factory=dict, repr=False)
     samples: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    planted: Outcomes | None = field(default=None, repr=False)  # On the bank, if the scheme was planted there too.
 
-    def times(self, factor: float) -> dict[str, Result]:
-        """The results as they would be with a multiplier `factor` times as large."""
-        return self.results | {
-            name: found.times(factor).result(self.results[name].metric) for name, found in self.detection.items()
-        }
+    @cached_property
+    def planted_results(self) -> dict[str, Result]:
+        """Robustness and the rates on the bank, by name."""
+        metrics = {name: result.metric for name, result in self.results.items()}
+        return self.planted.results(metrics) if self.planted else {}
+
+    def times(self, factor: float) -> Self:
+        """With the results as they would be with a multiplier `factor` times as large."""
+        rates = {name: found.times(factor).result(self.results[name].metric) for name, found in self.detection.items()}
+        return replace(self, results=self.results | rates, planted=self.planted and self.planted.times(factor))
 
     def detail(self) -> dict[str, Any]:
         """All but the results, as JSON."""
@@ -43,7 +40,7 @@ class Measurements:
             "quality": {name: found.to_json() for name, found in self.quality.items()},
             "attacks": {name: asdict(found) for name, found in self.attacks.items()},
             "samples": self.samples,
-        }
+        } | ({"planted": self.planted.to_json()} if self.planted else {})
 
     @classmethod
     def from_detail(cls, results: dict[str, Result], detail: dict[str, Any]) -> Self:
@@ -53,4 +50,5 @@ class Measurements:
         attacks = {name: Fidelity(**data) for name, data in detail.get("attacks", {}).items()}
         behind: dict[str, Detections | Distances] = {**detection, **quality}
         paired = {name: replace(results[name], by_prompt=(found.by_prompt,)) for name, found in behind.items()}
-        return cls(results | paired, detection, quality, attacks, detail.get("samples", []))
+        planted = Outcomes.from_json(detail["planted"]) if "planted" in detail else None
+        return cls(results | paired, detection, quality, attacks, detail.get("samples", []), planted)

@@ -11,6 +11,13 @@ class Kind(StrEnum):
     DISTANCE = "distance"  # Of the unwatermarked model's value, so from 0 up.
 
 
+class Method(StrEnum):
+    """How a detection rate was made."""
+
+    PLANTED = "planted"  # From unwatermarked replies, with keyed values drawn given that the scheme wrote them.
+    GENERATED = "generated"  # From replies that the scheme really wrote.
+
+
 @dataclass(frozen=True)
 class Metric:
     """Something that is measured of a scheme."""

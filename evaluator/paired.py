@@ -27,6 +27,11 @@ def paired_difference(first: Floats, second: Floats, imagined_gap: float = 0, co
     return Estimate(mean, mean - margin, mean + margin)
 
 
+def mean_estimate(values: Floats) -> Estimate:
+    """The mean of one value for each prompt, with Student's interval."""
+    return paired_difference(values, np.zeros(len(values)))
+
+
 def difference(first: Result, second: Result, comparisons: int = 1) -> Estimate:
     """One scheme's result less another's, for the same metric on the same prompts."""
     gap = first.value - second.value

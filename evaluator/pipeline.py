@@ -53,7 +53,7 @@ class Evaluator:
         engines: EnginePool | None = None,
     ) -> None:
         self.protocol = protocol
-        self._prompts, self._secret, self._progress, self._rewrite = prompts, materials_secret, progress, rewrite
+        self._prompts, self.secret, self._progress, self._rewrite = prompts, materials_secret, progress, rewrite
         self._sample_prompts = sample_prompts
         self.cache = Cache(cache_folder)
         self._engines = engines or EnginePool(protocol, gpus, progress)
@@ -105,7 +105,7 @@ class Evaluator:
     def evaluate(self, open_runner: OpenRunner, key_secret: Secret, noise_secret: Secret) -> Evaluation:
         """Measure one scheme: `generate`, then `detect`.
 
-        `key_secret` gives the true keys. `noise_secret` gives all else that the scheme sees, and must be new.
+        `key_secret` gives the true keys. `noise_secret` gives all else that it sees, and must be new to code.
         """
         self.unmarked()  # A broken attacker should show before the scheme's replies are paid for.
         return self.detect(open_runner, self.generate(open_runner, key_secret, noise_secret), noise_secret)
@@ -113,7 +113,7 @@ class Evaluator:
     def generate(self, open_runner: OpenRunner, key_secret: Secret, noise_secret: Secret) -> Generated:
         """Write the marked replies, measure their quality, and attack them."""
         # The same prompts for every scheme, so that their samples can be read side by side.
-        chosen = shuffled(len(self._sample_prompts), self._secret.child("samples"))[: self.protocol.samples]
+        chosen = shuffled(len(self._sample_prompts), self.secret.child("samples"))[: self.protocol.samples]
         samples, true_keys = [self._sample_prompts[index] for index in chosen], key_secret.keys(self.protocol.keys)
         return generate_marked(open_runner, self.workload, self.attacks, true_keys, samples, noise_secret)
 
@@ -156,7 +156,7 @@ class Evaluator:
     @cached_property
     def workload(self) -> Workload:
         """The chosen prompts, and the means to answer them."""
-        return Workload(self.protocol, self.engine, self._prompts, self._secret.child("prompts"))
+        return Workload(self.protocol, self.engine, self._prompts, self.secret.child("prompts"))
 
     @cached_property
     def attacks(self) -> dict[str, Attack]:
@@ -166,7 +166,7 @@ class Evaluator:
 
     @cached_property
     def _reference(self) -> Reference:
-        return Reference(self.workload, self.cache, self._secret.child("unmarked"))
+        return Reference(self.workload, self.cache, self.secret.child("unmarked"))
 
     @cached_property
     def _unmarked(self) -> Unmarked:

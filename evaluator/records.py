@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from evaluator.detection import Scored
-from evaluator.measurements import Fidelity, Measurements
+from evaluator.fidelity import Fidelity
+from evaluator.measurements import Measurements
 from evaluator.quality import Measures
 from evaluator.samples import Sample
 from schemes.arrays import Ints, Keys

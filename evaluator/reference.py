@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaluator.attacks.applying import Cached, attack_replies, is_broken
+from evaluator.attacks.applying import Cached, attack_replies, require_working
 from evaluator.attacks.base import Attack
 from evaluator.cache import Cache, Columns
 from evaluator.engines.base import unwatermarked
@@ -12,12 +12,10 @@ from evaluator.metrics import CLEAN
 from evaluator.records import Unmarked
 from evaluator.workload import Workload
 from schemes.arrays import Ints
-from schemes.errors import Fault
-from schemes.replies import Trace
+from schemes.replies import Trace, trace_columns, traces_from
 from schemes.secret import Secret
 
 MOST_TRACES = 1_024
-_TRACE_ARRAYS = ("candidates", "probs", "choices", "tokens")
 
 
 @dataclass(frozen=True)
@@ -29,18 +27,13 @@ class Reference:
     def replies(self, attacks: dict[str, Attack]) -> Unmarked:
         """The null replies, clean and attacked. Each attack is cached apart, so that other protocols can share it."""
         count = self.workload.protocol.null_replies
-        columns = self.cache.get("unmarked", [self.workload.identity, count, self.secret.fingerprint], self._write)
-        fields = zip(columns["seeds"][0].tolist(), *(columns[name] for name in _TRACE_ARRAYS), strict=True)
-        unmarked = Unmarked({CLEAN: columns[CLEAN]}, [Trace(0, *own) for own in fields], {})
+        columns = self.cache.get("null-replies", [self.workload.identity, count, self.secret.fingerprint], self._write)
+        unmarked = Unmarked({CLEAN: columns[CLEAN]}, traces_from(columns), {})
         for name, attack in attacks.items():
             clean = columns[CLEAN][: self.workload.protocol.rewritten_null_replies if attack.costly else None]
             cached, secret = Cached(name, attack, self.cache), self.secret.child("attack", name)
             tokens, found = attack_replies(cached, self.workload.engine, clean, secret)
-            if is_broken(found.failed, found.texts):
-                raise Fault(
-                    f"The {name} attack failed on {found.failed} of {found.texts} unwatermarked replies. Choose an "
-                    "attacker that can rewrite them, or take it out of `attacks`."
-                )
+            require_working(name, found)
             unmarked.tokens[name], unmarked.attacks[name] = list(tokens.values()), found
         return unmarked
 
@@ -65,5 +58,4 @@ class Reference:
         replies, traces = self._answer(
             self.workload.prompts[: self.workload.protocol.null_replies], MOST_TRACES, "null texts"
         )
-        arrays = {name: [getattr(trace, name) for trace in traces] for name in _TRACE_ARRAYS}
-        return {CLEAN: replies, "seeds": [np.array([trace.seed for trace in traces], dtype=np.uint64)], **arrays}
+        return {CLEAN: replies, **trace_columns(traces)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
-from evaluator.metrics import Metric
+from evaluator.metrics import Method, Metric
 
 if TYPE_CHECKING:
     from schemes.arrays import Floats
@@ -38,6 +38,7 @@ class Result:
     # What `paired` compares, and agents never get: a value for each prompt. There is one array for each set of
     # prompts, as Self-BLEU has prompts of its own, and the arrays' means add up to `value`.
     by_prompt: Sequence["Floats"] = field(default=(), repr=False, compare=False)
+    method: Method = Method.GENERATED
 
     @property
     def estimate(self) -> Estimate:

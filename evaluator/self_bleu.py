@@ -32,6 +32,11 @@ def self_bleu(replies: Sequence[Ints], highest_order: int) -> Floats:
     return np.where(matches[0] > 0, scores, 0.0)
 
 
+def self_bleu_3(groups: Sequence[Sequence[Ints]]) -> Floats:
+    """The mean BLEU-3 within each group of replies, in percent."""
+    return 100 * np.array([self_bleu(replies, 3)[2].mean() for replies in groups])
+
+
 def _clipped_matches(grams: Ints, owners: Ints, replies: int) -> Floats:
     pairs, counts = np.unique(grams * replies + owners, return_counts=True)
     order = np.lexsort((-counts, pairs // replies))

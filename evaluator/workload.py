@@ -31,19 +31,23 @@ class Workload:
                 "Give more prompts, or lower `prompts`, `diversity_prompts` and `null_replies`."
             )
         self.protocol, self.engine = protocol, engine
-        self.prompts = [distinct[index] for index in shuffled(len(distinct), secret)[: protocol.prompts_needed]]
-        longest = max(map(len, engine.encode(self.prompts)))
-        if longest > MOST_PROMPT_TOKENS:
-            raise BadInput(f"A prompt has {longest:,} tokens, and the limit is {MOST_PROMPT_TOKENS:,}. Remove it.")
+        self.all_prompts = [distinct[index] for index in shuffled(len(distinct), secret)]
+        self.prompts = self.all_prompts[: protocol.prompts_needed]
+        self._require_short(self.prompts)
         if protocol.chat_template:
             engine.tokenizer.require_chat_template()
         self.metrics = [Plugin(file, "measure") for file in protocol.metrics]
 
     @property
     def identity(self) -> list[Any]:
-        """All that a reply depends on, beside its scheme, key and seed."""
+        """All that the replies depend on, beside their scheme, keys and seeds."""
+        return [*self.settings, digest(self.prompts)]
+
+    @property
+    def settings(self) -> list[Any]:
+        """The same for a reply to a given prompt."""
         settings = {"chat_template", "temperature", "top_k", "top_p", "min_tokens", "max_tokens", "batch_size"}
-        return [self.engine.identity, self.protocol.model_dump(include=settings), digest(self.prompts)]
+        return [self.engine.identity, self.protocol.model_dump(include=settings)]
 
     @property
     def run(self) -> list[str]:
@@ -82,7 +86,12 @@ class Workload:
             measures.append(measure(texts, _groups(run[main:], repeats)) | own)
         return read, measures
 
+    def _require_short(self, prompts: Sequence[str]) -> None:
+        if (longest := max(map(len, self.engine.encode(prompts)))) > MOST_PROMPT_TOKENS:
+            raise BadInput(f"A prompt has {longest:,} tokens, and the limit is {MOST_PROMPT_TOKENS:,}. Remove it.")
+
     def _encode(self, prompts: Sequence[str]) -> list[Ints]:
+        self._require_short(prompts)  # A bank reaches beyond the protocol's prompts.
         tokenizer = self.engine.tokenizer
         return tokenizer.encode_chat(prompts) if self.protocol.chat_template else tokenizer.encode(prompts, framed=True)
 

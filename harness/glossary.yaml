@@ -16,6 +16,9 @@ Attack: An edit that tries to remove a watermark, such as deleting words or para
 Robustness: The mean share of attacked replies that are still detected. Higher is better.
 Quality distance: How far marked replies are from unmarked ones, in perplexity and diversity. Lower is better.
 Self-BLEU: How alike the replies to one prompt under one key are. It rises when a watermark costs diversity.
+Bank: Unwatermarked replies with their attacked versions, made once and used for every scheme.
+Planting: Drawing a scheme's keyed values given that it wrote a reply from the bank. It gives robustness in seconds.
+Repetition: The points by which a scheme's Self-BLEU-3 lies above the unwatermarked model's.
 Pareto front: The schemes that no other beats on robustness or quality distance without losing on the other.
 Grader: The trusted process that runs the model and computes every statistic. A grading is its work on one scheme.
 Profile: The model, data and sizes that a grading uses, such as quick or paper.

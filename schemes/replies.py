@@ -1,6 +1,8 @@
 """Drives a batch of replies through a runner, and records what the scheme saw and chose."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,20 @@ class Trace:
     probs: Floats  # (steps, width)
     choices: Ints  # (steps,) NOT_ASKED where the token was forced
     tokens: Ints  # (steps,) with the end-of-text token, if one came
+
+
+_TABLES = ("candidates", "probs", "choices", "tokens")
+
+
+def trace_columns(traces: Sequence[Trace]) -> dict[str, list[Any]]:
+    """Traces as lists of arrays, to be stored."""
+    tables = {name: [getattr(trace, name) for trace in traces] for name in _TABLES}
+    return {"starts": [np.array([(trace.key, trace.seed) for trace in traces], dtype=np.uint64)], **tables}
+
+
+def traces_from(columns: Mapping[str, list[Any]]) -> list[Trace]:
+    rows = zip(columns["starts"][0].tolist(), *(columns[name] for name in _TABLES), strict=True)
+    return [Trace(*start, *tables) for start, *tables in rows]
 
 
 class Replies:

@@ -7,8 +7,9 @@ from typing import Any
 from evaluator.attacks.base import Attack, Attacked, fidelity
 from evaluator.cache import Cache
 from evaluator.engines.base import Engine
-from evaluator.measurements import Fidelity
+from evaluator.fidelity import Fidelity
 from schemes.arrays import Ints
+from schemes.errors import Fault
 from schemes.secret import Secret
 
 
@@ -50,3 +51,12 @@ class Cached(Attack):
 def is_broken(failed: int, texts: int) -> bool:
     """Whether an attack that failed this often is itself at fault."""
     return 2 * failed > texts
+
+
+def require_working(name: str, found: Fidelity) -> None:
+    """Raise a `Fault` if an attack failed on most of the model's own replies."""
+    if is_broken(found.failed, found.texts):
+        raise Fault(
+            f"The {name} attack failed on {found.failed} of {found.texts} unwatermarked replies. Choose an "
+            "attacker that can rewrite them, or take it out of `attacks`."
+        )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evaluator.measurements import Fidelity
+from evaluator.fidelity import Fidelity
 from schemes.secret import Secret
 
 

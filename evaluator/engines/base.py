@@ -35,6 +35,8 @@ class Job:
 class Engine(ABC):
     """Runs one language model: it writes replies under a watermark, and gives the model's view of a text."""
 
+    is_remote = False  # Whether it runs in other processes, to which a runner has to be sent.
+
     def __init__(self, folder: ModelFolder, precision: str, progress: Progress) -> None:
         self.folder, self.precision, self.progress = folder, precision, progress
 
@@ -60,6 +62,11 @@ class Engine(ABC):
     def identity(self) -> list[Any]:
         """All that the engine's output depends on, beside its input."""
         return [type(self).__name__, self.folder.revision, self.precision]
+
+    @property
+    def copies(self) -> int:
+        """How many batches it can run at the same time."""
+        return 1
 
     @cached_property
     def tokenizer(self) -> Tokenizer:

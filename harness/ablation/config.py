@@ -33,7 +33,7 @@ class StudySettings(Settings):
     schemes: list[str] = Field(default_factory=list)  # Whole schemes, to compare with the reference.
     comparisons: list[tuple[str, str]] = Field(default_factory=list)  # Further pairs of those names.
     multiplier: float = Field(20, ge=1)  # On every p-value, on top of a scheme's own.
-    draws: int = Field(4, ge=1, le=100)  # Of deletion and of substitution, on each reply.
+    draws: int = Field(4, ge=1, le=100)  # Of the planted values, for each reply.
     evaluation: dict[str, Any] = Field(default_factory=dict)  # Overrides the file's.
 
 

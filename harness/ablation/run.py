@@ -9,10 +9,12 @@ from sqlalchemy.orm import Session
 from evaluator.cache import digest
 from evaluator.corpora import read_texts
 from evaluator.pipeline import Evaluator
+from evaluator.screening.lab import Lab
 from harness.ablation.config import AblationSettings, Study, Variant
 from harness.ablation.experiment import Experiment
-from harness.ablation.identity import Identities
 from harness.ablation.report import AblationReport, Labels, Outline, report
+from harness.grading.code import code_digest
+from harness.grading.sources import OPEN_MATERIALS, evaluator_secret
 from harness.results.rows import stored_results
 from harness.store import Store
 from harness.store.columns import now
@@ -30,18 +32,18 @@ class Ablation:
     def __init__(self, settings: AblationSettings, studies: Sequence[Study], progress: Progress) -> None:
         self._settings, self._progress, self._secret = settings, progress, Secret.from_seed(settings.seed)
         prompts = [passage.text for source in settings.prompts for passage in read_texts(source)]
-        self._experiments, identities = [], Identities()
+        self.experiments, open_bank = [], evaluator_secret(OPEN_MATERIALS)  # The one that `compare` uses.
         for study in studies:
-            secret = self._secret.child(study.name)
-            evaluator = Evaluator(study.protocol, prompts, secret, cache_folder(), progress, gpus=settings.gpus)
-            self._experiments.append(Experiment(study, evaluator, secret, identities))
-        self._identity = digest({experiment.study.name: experiment.identity for experiment in self._experiments})
+            evaluator = Evaluator(study.protocol, prompts, open_bank, cache_folder(), progress, gpus=settings.gpus)
+            self.experiments.append(Experiment(study, Lab(evaluator, self._secret.child("lab"), progress)))
+        identities = {experiment.study.name: experiment.identity for experiment in self.experiments}
+        self._identity = digest([identities, settings.seed, code_digest("schemes", "evaluator/screening")])
 
     def run(self, store: Store) -> AblationReport:
         """Measure and store each variant that the database does not hold yet."""
         campaign = self._open(store)
         try:
-            for experiment in self._experiments:
+            for experiment in self.experiments:
                 self._run_study(store, campaign, experiment)
         except BaseException as error:
             self._close(store, campaign, State.FAILED if isinstance(error, Exception) else State.STOPPED)
@@ -57,7 +59,8 @@ class Ablation:
         waiting = [variant for variant in study.variants if variant.name not in stored]
         task, started = f"Ablating: {study.name}", time.monotonic()
         self._progress(task, len(stored), len(study.variants))
-        for done, (variant, measured) in enumerate(experiment.measure(waiting), len(stored) + 1):
+        for done, variant in enumerate(waiting, len(stored) + 1):
+            measured = experiment.measure(variant)
             results = measured.results(experiment.evaluator.metrics, study.settings.multiplier, study.protocol.alpha)
             stage = Stage(
                 name="evaluate",
@@ -81,7 +84,7 @@ class Ablation:
                 protocol_hash=self._identity,
                 secret_fingerprint=self._secret.fingerprint,
             )
-            campaign.origin = {"studies": [vars(_outline(experiment.study)) for experiment in self._experiments]}
+            campaign.origin = {"studies": [vars(_outline(experiment.study)) for experiment in self.experiments]}
             campaign.state, campaign.heartbeat_at = State.RUNNING, now()
             session.add(campaign)
             session.flush()

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from evaluator.fidelity import Fidelity
 from evaluator.intervals import distance
-from evaluator.measurements import Fidelity
-from evaluator.metrics import ROBUSTNESS, Metric
+from evaluator.metrics import ROBUSTNESS, Method, Metric
 from evaluator.paired import WIDEST_GAP, paired_difference
 from evaluator.rates import Detections
 from evaluator.results import Estimate, Result
@@ -36,6 +36,7 @@ class Measured:
     attacks: dict[str, Fidelity]
     quality: dict[str, Floats]  # A value for each prompt.
     unwatermarked: dict[str, Floats]  # The same for the model's own replies.
+    method: Method = Method.GENERATED  # Of the p-values.
 
     def results(self, metrics: Mapping[str, Metric], multiplier: float, alpha: float) -> dict[str, Result]:
         """As `evaluate` reports them: rates, and distances from the unwatermarked model."""
@@ -70,6 +71,7 @@ class Measured:
             "attacks": {name: asdict(fidelity) for name, fidelity in self.attacks.items()},
             "quality": lists(self.quality),
             "unwatermarked": lists(self.unwatermarked),
+            "method": self.method,
         }
 
     @classmethod
@@ -78,7 +80,8 @@ class Measured:
             return {name: np.array(values) for name, values in data[field].items()}
 
         attacks = {name: Fidelity(**fidelity) for name, fidelity in data["attacks"].items()}
-        return cls(arrays("p_values"), attacks, arrays("quality"), arrays("unwatermarked"))
+        method = Method(data.get("method", Method.GENERATED))
+        return cls(arrays("p_values"), attacks, arrays("quality"), arrays("unwatermarked"), method)
 
 
 def differences(pairs: Sequence[tuple[Scores, Scores]]) -> Differences:

@@ -1,6 +1,6 @@
 """What an agent is given, and the ways in which it ends."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,9 +13,9 @@ from harness.cancellation import Cancellation
 from harness.config.campaign import AgentSettings
 from harness.endpoint.server import Endpoint
 from harness.grading import Profile
+from harness.grading.trials import Trials
 from harness.results.entries import Entry
 from harness.store.transcripts import Transcript
-from schemes.spec import SchemeSpec
 
 if TYPE_CHECKING:
     from sandbox import Sandbox
@@ -77,7 +77,7 @@ class AgentContext:
     account: Account
     transcript: Transcript  # Not empty when the agent is being resumed.
     cancellation: Cancellation
-    public_multiplier: Callable[[SchemeSpec], float | None]
+    trials: Trials  # For the search, which runs outside a sandbox.
 
 
 class Agent(Protocol):

@@ -21,7 +21,6 @@ from harness.store.queries import seen_by
 from harness.store.transcripts import Transcript
 from sandbox import Mount, Sandbox
 from schemes.errors import BadInput
-from schemes.spec import SchemeSpec
 
 START_FOLDER = "start"  # In the workspace, for `start_from`.
 
@@ -52,7 +51,7 @@ def briefed(run: Run, lineup: Lineup, agent: Agent, cancellation: Cancellation) 
             account=account,
             transcript=Transcript(run.store, agent.id),
             cancellation=cancellation,
-            public_multiplier=partial(_public_multiplier, run),
+            trials=run.grader.trials,
         )
 
 
@@ -106,11 +105,6 @@ def _sandbox(
         cancellation.calling(sandbox.close),
     ):
         yield sandbox
-
-
-def _public_multiplier(run: Run, spec: SchemeSpec) -> float | None:
-    with run.public_work:
-        return run.grader.public_multiplier(spec)
 
 
 def _serve_the_attacker(run: Run, account: Account, endpoint: Endpoint) -> None:

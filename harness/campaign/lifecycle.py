@@ -3,14 +3,14 @@
 import hashlib
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from harness.budget.caps import set_caps
 from harness.budget.ledger import assume_the_worst
 from harness.campaign.gpus import GpuPool
-from harness.campaign.plan import Plan, first_caps, read_baselines, read_brief
+from harness.campaign.plan import Plan, first_caps, read_baselines, read_brief, with_multiplier
 from harness.campaign.run import Operator, Run
 from harness.campaign.supervisor import Supervisor, state_after
 from harness.config.campaign import Config
@@ -73,6 +73,7 @@ def start(plan: Plan, db: str | Path, operator: Operator, file: Path | None = No
         for spec in checked.baselines:
             if spec.has_code and (smoke := run.grader.smoke(spec)).outcome != "passed":
                 raise BadInput(f"The baseline {spec.name} fails the smoke check. {smoke.message}")
+        checked = replace(checked, baselines=[with_multiplier(spec, run.grader) for spec in checked.baselines])
         run.folder = Folder(run.store, checked.label)
         run.folder.create(checked.secret)
         with run.folder.lock():

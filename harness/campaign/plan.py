@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness import grading
@@ -34,6 +34,10 @@ class Plan:
     preparation_cost: Cost = field(default_factory=Cost)  # The most that a paid attacker can cost, once a campaign,
     grading_cost: Cost = field(default_factory=Cost)  # and for each scheme.
 
+    @property
+    def has_a_search(self) -> bool:
+        return any(lineup.agent.api == "search" for lineup in self.config.named_lineups().values())
+
 
 def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming: bool = False) -> Plan:
     """Load what `config` names, and refuse settings that are unsafe or that could spend without a cap."""
@@ -60,7 +64,9 @@ def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming
     if attacker := profile.paid_attacker:
         from harness.llm.rewriter import worst_case
 
-        plan.preparation_cost = worst_case(attacker, profile.rewrites_in_preparation, profile.longest_rewrite_bytes)
+        public = profile.rewrites_for_a_bank(profile.search_replies) if plan.has_a_search else 0
+        rewrites = profile.rewrites_in_preparation + public
+        plan.preparation_cost = worst_case(attacker, rewrites, profile.longest_rewrite_bytes)
         plan.grading_cost = worst_case(attacker, profile.rewrites_per_evaluation, profile.longest_rewrite_bytes)
         if plan.grading_cost.usd and config.budget.usd is None and not resuming:
             raise BadInput(f"The attacker {attacker.model} costs money. Set the campaign's cap: `budget: {{usd: N}}`.")
@@ -98,6 +104,15 @@ def read_baselines(plan: Plan, folder: Path) -> list[SchemeSpec]:
             fixes = " ".join(filter(None, map(why_unavailable, BACKENDS)))
             raise BadInput(f"The baseline {spec.name} is Python code, which runs only in a sandbox. {fixes}")
     return specs
+
+
+def with_multiplier(spec: SchemeSpec, grader: "grading.Grader") -> SchemeSpec:
+    """A baseline that states no multiplier gets the one recommended on public data, as a submission's author would."""
+    from schemes.loading import document_of
+
+    if spec.has_code or "multiplier" in document_of(spec) or (found := grader.public_multiplier(spec)) in (None, 1):
+        return spec
+    return replace(spec, overrides={**spec.overrides, "multiplier": found})
 
 
 def read_brief(lineup: LineupSettings, folder: Path) -> str:

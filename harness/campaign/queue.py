@@ -28,8 +28,10 @@ MOST_FAULTS_IN_A_ROW = 3  # Of submissions. One may be a scheme that trips the g
 
 
 def grade_until_cancelled(run: Run) -> None:
-    run.grading.account = run.account(run.cancellation)
+    run.payer.set(run.account(run.cancellation))
     run.grader.prepare()
+    if run.plan.has_a_search:
+        run.grader.trials.prepare()
     run.prepared.set()
     taken: set[int] = set()
     turn = threading.Lock()
@@ -92,7 +94,7 @@ def add_stage(session: Session, run: Run, submission_id: int, stage: Stage) -> N
 
 def _grade(run: Run, submission: Submission) -> Status:
     spec = spec_of(run.store, submission.id)
-    run.grading.account = run.account(run.cancellation, submission.lineup_id, submission_id=submission.id)
+    run.payer.set(run.account(run.cancellation, submission.lineup_id, submission_id=submission.id))
     verdict = Status.ACCEPTED
     stages = {"verify": (Status.VERIFYING, _verify), "evaluate": (Status.EVALUATING, _evaluate)}
     with run.store.read() as session:

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -43,10 +44,10 @@ class Run:
         self.working: dict[int, tuple[int, Cancellation]] = {}  # By line-up: the agent at work, and its cancellation.
         self.activity: dict[str, Any] | None = None
         self._tasks: dict[str, int] = {}  # Each task's total, since the last stage ended.
-        self.grading = threading.local()  # Its `account` pays for the attacker of the grading in this thread.
+        self.payer: ContextVar[Account] = ContextVar("payer")  # Pays for the attacker of the work in hand.
         self.prepared = threading.Event()
         self.queued = threading.Event()
-        self.public_work = threading.Lock()  # One smoke check or public screen at a time.
+        self.public_work = threading.Lock()  # One smoke check at a time.
         rewrite = self._rewrite if plan.profile.paid_attacker else None
         self.grader = plan.make_grader(
             plan.profile, secret, plan.backend, label=label, progress=self._progress, rewrite=rewrite
@@ -78,4 +79,4 @@ class Run:
         from harness.llm.rewriter import Rewriter
 
         assert self.plan.profile.paid_attacker
-        return Rewriter(self.plan.profile.paid_attacker, self.grading.account)(instructions)
+        return Rewriter(self.plan.profile.paid_attacker, self.payer.get())(instructions)

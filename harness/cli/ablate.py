@@ -1,5 +1,6 @@
 """`automark ablate`: swap one component at a time, and show what each swap changes."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from evaluator.metrics import Method
 from evaluator.results import Estimate
 from harness.cli.common import Db, Json
 from harness.cli.console import out, print_json, progress_bars
@@ -74,12 +76,21 @@ def _table(study: "StudyReport", scale: "Scale") -> Table:
         add_row(f"{comparison.name} − {comparison.against}", {}, comparison.difference)
     if scale == scale.QUALITY:
         add_row("no watermark", {name: own.mean() for name, own in first.measured.unwatermarked.items()}, None)
-    for variant in study.variants if scale == scale.RATE else ():
+    if scale == scale.RATE:
+        table.caption, table.caption_justify = inert(" ".join(_notes(study))), "left"
+    return table
+
+
+def _notes(study: "StudyReport") -> Iterator[str]:
+    """How the rates were made, and where attacks failed. Planted variants share their attacks."""
+    planted = [variant for variant in study.variants if variant.measured.method == Method.PLANTED]
+    generated = {variant.labels.name: variant for variant in study.variants if variant not in planted}
+    if planted:
+        yield f"Rates are planted, except for {', '.join(generated)}." if generated else "Rates are planted."
+    for name, variant in ({"The bank": planted[0], **generated} if planted else generated).items():
         for attack, fidelity in variant.measured.attacks.items():
             if fidelity.failed:
-                note = f"{inert(variant.labels.name)}: {fidelity.failed} failed under {attack}, and count as missed. "
-                table.caption, table.caption_justify = f"{table.caption or ''}{note}", "left"
-    return table
+                yield f"{name}: {fidelity.failed} of {fidelity.texts} failed under {attack}, and count as missed."
 
 
 def _cell(mean: float | None, difference: Estimate | None, scale: "Scale") -> Text:

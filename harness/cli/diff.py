@@ -11,7 +11,7 @@ from harness.cli.common import Db, Json
 from harness.cli.console import out, print_json
 from harness.cli.tables import plain, show_headline, table
 from harness.lookup import endpoint, open_store, read_scheme, submission_id
-from harness.results.entries import Description
+from harness.results.entries import Description, alike
 from harness.text import inert
 
 Scheme = Annotated[str, typer.Argument(help="A submission's id, a preset, a file or a folder.")]
@@ -34,11 +34,12 @@ class _Move:
     a: float
     b: float
     change: Estimate
+    method: str
 
     def to_json(self) -> dict[str, Any]:
         change, low, high = self.change
         paired = {"change": change, "low": low, "high": high, "beyond_noise": self.change.excludes_zero}
-        return {"a": self.a, "b": self.b} | paired
+        return {"a": self.a, "b": self.b, "method": self.method} | paired
 
 
 def diff(a: Scheme, b: Scheme, db: Db = None, as_json: Json = False) -> None:
@@ -84,7 +85,7 @@ def _submitted(scheme: str, db: str | None) -> _Submitted | None:
 
 
 def _moves(old: _Submitted, new: _Submitted, db: str | None) -> list[_Move]:
-    before, after = old.description.entry, new.description.entry
+    before, after = alike([old.description.entry, new.description.entry])
     if client := endpoint(db):
         changes = {name: Estimate(*own) for name, own in client.ask(f"/changes/{before.id}/{after.id}").items()}
     else:
@@ -94,18 +95,18 @@ def _moves(old: _Submitted, new: _Submitted, db: str | None) -> list[_Move]:
         with open_store(db) as store, store.read() as session:
             changes = result_changes(session, find_submission(session, before.id), find_submission(session, after.id))
     return [
-        _Move(first.metric.name, first.value, second.value, changes[first.metric.name])
+        _Move(first.metric.name, first.value, second.value, changes[first.metric.name], first.method)
         for first in before.all_results
         if first.metric.name in changes and (second := after.result(first.metric))
     ]
 
 
 def _show_moves(moves: list[_Move]) -> None:
-    listing = table("Metric, %", "A", "B", "Change", "95% interval", "", right=(1, 2, 3, 4))
+    listing = table("Metric, %", "A", "B", "Change", "95% interval", "", "Method", right=(1, 2, 3, 4))
     for move in moves:
         change, low, high = move.change
         figures = f"{move.a:.1f}", f"{move.b:.1f}", f"{change:+z.1f}", f"{low:+z.1f} to {high:+z.1f}"
         verdict = Text("clear") if move.change.excludes_zero else Text("within the noise", "dim")
-        listing.add_row(plain(move.name), *figures, verdict)
+        listing.add_row(plain(move.name), *figures, verdict, Text(move.method, "dim"))
     out.print()
     out.print(listing)

@@ -16,6 +16,7 @@ from harness.results.entries import results_json
 if TYPE_CHECKING:
     from harness.cli.standalone import Standalone
     from harness.grading import StageResult
+    from schemes.spec import SchemeSpec
 
 SchemeArgument = Annotated[
     str,
@@ -64,10 +65,11 @@ def verify(
     from harness.cli.standalone import Standalone
 
     overrides = {"corpus": corpus, "prompts": prompts, "model": model, "gpus": gpus}
-    job = Standalone(read_scheme(scheme, db), config, profile, overrides, seed, usd, db)
+    spec = read_scheme(scheme, db)
+    job = Standalone([spec], config, profile, overrides, seed, usd, db)
     with job.grader(sandbox, trust, public) as grader:
-        result = job.failed_smoke(grader) or grader.verify(job.spec)
-    _report(job, result, as_json)
+        result = job.failed_smoke(grader, spec) or grader.verify(spec)
+    _report(job, spec, result, as_json)
     raise typer.Exit(result.outcome != "passed")
 
 
@@ -90,12 +92,13 @@ def evaluate(
     from harness.cli.standalone import Standalone
 
     overrides = {"corpus": corpus, "prompts": prompts, "model": model, "gpus": gpus}
-    job = Standalone(read_scheme(scheme, db), config, profile, overrides, seed, usd, db)
+    spec = read_scheme(scheme, db)
+    job = Standalone([spec], config, profile, overrides, seed, usd, db)
     with job.grader(sandbox, trust) as grader:
         started = time.monotonic()
-        result = job.failed_smoke(grader) or grader.evaluate(job.spec)
+        result = job.failed_smoke(grader, spec) or grader.evaluate(spec)
         result, seconds = replace(result, run=job.settings), time.monotonic() - started
-    _report(job, result, as_json)  # First, so that a failing database does not lose the result.
+    _report(job, spec, result, as_json)  # First, so that a failing database does not lose the result.
     # With overrides it is another scheme, and an agent's own runs are no part of the record.
     if (id := submission_id(scheme)) and not endpoint(db):
         from harness.results.confirmation import record
@@ -104,18 +107,18 @@ def evaluate(
             record(store, id, grader.protocol_hash, job.profile_name, result, seconds)
         say(f"Stored beside the campaign's result: automark show {id}", "dim")
     # Components cannot fake their figures, so one that distorts, such as `kgw`, is measured and marked.
-    raise typer.Exit(result.outcome != "passed" and (job.spec.has_code or not result.results))
+    raise typer.Exit(result.outcome != "passed" and (spec.has_code or not result.results))
 
 
-def _report(job: "Standalone", result: "StageResult", as_json: bool) -> None:
+def _report(job: "Standalone", spec: "SchemeSpec", result: "StageResult", as_json: bool) -> None:
     passed = result.outcome == "passed"
     # An evaluation's controls can show that a scheme is invalid, but only verification says that it is valid.
     valid = None if passed and not result.is_verification else passed
     if as_json:
-        verdict = {"scheme": job.spec.name, "seed": job.seed, "valid": valid, "passed": passed}
+        verdict = {"scheme": spec.name, "seed": job.seed, "valid": valid, "passed": passed}
         print_json(verdict | results_json(result.results) | result.detail)
         return
-    show_stage(job.spec.name, result)
+    show_stage(spec.name, result)
     if valid is None:
         say("This run did not check that the scheme is valid. `automark verify` does.", "dim")
     say(f"Repeat this run with --seed {job.seed}.", "dim")

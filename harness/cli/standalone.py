@@ -1,9 +1,9 @@
-"""Sets up a grader outside a campaign, for `verify` and `evaluate`."""
+"""Sets up a grader outside a campaign, for `verify`, `evaluate` and `compare`."""
 
 import math
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,7 +31,7 @@ class Standalone:
 
     def __init__(
         self,
-        spec: SchemeSpec,
+        specs: Sequence[SchemeSpec],
         config_file: Path | None,
         profile: str | None,
         overrides: dict[str, Any],
@@ -43,7 +43,8 @@ class Standalone:
         self._published = os.environ.get(PUBLIC_PROFILE_VARIABLE)
         self._backend_name, self._db = config.sandbox.backend, db or DEFAULT_DB
         self._ledger: StandaloneLedger | None = None
-        self.spec, self.seed = spec, secrets.randbits(52) if seed is None else seed
+        self._specs, self._has_code = specs, any(spec.has_code for spec in specs)
+        self.seed = secrets.randbits(52) if seed is None else seed
         self.profile_name = profile or (None if config_file else self._published) or config.profile
         self.usd = config.budget.usd if usd is None else usd
         if self.usd is not None and not 0 <= self.usd < math.inf:
@@ -68,18 +69,21 @@ class Standalone:
     @property
     def _secret(self) -> Secret:
         """Code could try the seeds that people choose, and work out every key. So it also meets this machine's salt."""
-        return machine_secret().child(self.seed) if self.spec.has_code else Secret.from_seed(self.seed)
+        return machine_secret().child(self.seed) if self._has_code else Secret.from_seed(self.seed)
 
     @contextmanager
-    def grader(self, sandbox: str | None, trust: bool, public: bool = False) -> Iterator[Grader]:
+    def grader(
+        self, sandbox: str | None, trust: bool, public: bool = False, needs_corpus: bool = True
+    ) -> Iterator[Grader]:
         """A grader that is checked and ready, with its GPUs, attacker and progress bars."""
         profile, sandbox = self.profile, sandbox or self._backend_name
         if public:
             profile = profile.model_copy(update={"verification": profile.verification.public()})
         # An agent is in a sandbox already, and components hold no foreign code.
-        unconfined = trust or bool(self._published) or (sandbox == "auto" and not self.spec.has_code)
+        unconfined = trust or bool(self._published) or (sandbox == "auto" and not self._has_code)
         backend = None if unconfined else choose_backend(sandbox)
-        Workers(backend, trust=unconfined).check(self.spec)
+        for spec in self._specs:
+            Workers(backend, trust=unconfined).check(spec)
         mode = Mode.TRUSTED if unconfined else Mode.PUBLIC if public else Mode.STANDALONE
         with ExitStack() as stack:
             if profile.gpus:
@@ -89,14 +93,14 @@ class Standalone:
             rewrite, progress = stack.enter_context(self._attacker(profile)), stack.enter_context(progress_bars())
             grader = Grader(profile, self._secret, backend, progress=progress, rewrite=rewrite, mode=mode)
             stack.callback(grader.close)
-            grader.check()
+            grader.check(needs_corpus)
             if backend:
                 backend.prepare(progress)
             yield grader
 
-    def failed_smoke(self, grader: Grader) -> StageResult | None:
+    def failed_smoke(self, grader: Grader, spec: SchemeSpec) -> StageResult | None:
         """The smoke check's result if it failed. It comes first as it takes seconds, and shows tracebacks."""
-        result = grader.smoke(self.spec) if self.spec.has_code else None
+        result = grader.smoke(spec) if spec.has_code else None
         return result if result and result.outcome != "passed" else None
 
     @contextmanager

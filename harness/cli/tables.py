@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from evaluator.metrics import QUALITY, SUMMARIES
+from evaluator.metrics import QUALITY, SUMMARIES, Method, Metric
 from evaluator.results import Result
 from harness.cli.console import out
 from harness.results.entries import Entry, columns_of
@@ -45,6 +45,7 @@ def show_leaderboard(places: Sequence[Place]) -> None:
     every = columns_of([place.entry for place in places])
     columns = [metric for metric in every if metric.counts_towards != QUALITY.name]
     headings = ["Rank", "", "ID", "Scheme", *(inert(metric.heading) for metric in columns)]
+    any_planted = any(place.entry.planted for place in places)
     board = table(*headings, right=[number for number in range(len(headings)) if number not in (1, 3)])
     for place in places:
         entry, mark = place.entry, _mark(place)
@@ -53,7 +54,7 @@ def show_leaderboard(places: Sequence[Place]) -> None:
             Text(*_MARKS[mark][:2]) if mark else "",
             str(entry.id),
             Text("\n").join([_name(entry), Text.assemble(plain(entry.author, "dim"), _flaw(entry))]),
-            *(_figure(entry.result(metric)) for metric in columns),
+            *(_figure(entry, metric, any_planted) for metric in columns),
         )
     out.print(board)
     marks = set(map(_mark, places))
@@ -63,6 +64,12 @@ def show_leaderboard(places: Sequence[Place]) -> None:
     out.print(Text("\n") + Text("   ").join(legend + [Text("= tied")] * any(place.tied for place in places)))
     for summary in SUMMARIES:
         out.print(f"{summary.heading} ({summary.direction}): {summary.explanation}", style="dim")
+    if any_planted:
+        out.print(
+            'Planted rates come from the bank, and "real" is the check on them from real replies.\n'
+            "Two schemes are ranked by planted figures only if both have them.",
+            style="dim",
+        )
     out.print(
         "Under each is its 95% interval. Ranks compare schemes prompt by prompt, so they\n"
         "can differ where intervals overlap. A place is resolved if luck cannot explain it.",
@@ -75,7 +82,7 @@ def show_history(entries: Sequence[Entry]) -> None:
     headings = [summary.heading for summary in SUMMARIES]
     listing = table("ID", "Scheme", "By", "Status", *headings, right=(0, *range(4, 4 + len(headings))))
     for entry in entries:
-        figures = (f"{result.value:.1f}" if result else "" for result in map(entry.result, SUMMARIES))
+        figures = (_with_method(result) if result else "" for result in map(entry.result, SUMMARIES))
         status = Text("\n").join(filter(None, [_status(entry), plain(", ".join(entry.failed_checks), "dim")]))
         listing.add_row(str(entry.id), _name(entry), plain(entry.author), status, *figures)
     out.print(listing if entries else "Nothing has been submitted yet.")
@@ -95,11 +102,12 @@ def show_verdict(entry: Entry) -> None:
     show_headline(entry)
     for check in entry.checks:
         out.print(Text.assemble(("  pass ", "green") if check.passed else ("  FAIL ", "bold red"), plain(check.name)))
-    metrics = table("Metric", "%", "95% interval", "Median −log10 p", right=(1, 2, 3))
-    for result in entry.all_results:
+    metrics = table("Metric", "%", "95% interval", "Median −log10 p", "Method", right=(1, 2, 3))
+    for result in (*entry.planted.values(), *entry.generated.all_results):
         median = "" if result.evidence is None else f"{result.evidence:.1f}"
         style = "bold" if result.metric in SUMMARIES else ""
-        metrics.add_row(plain(result.metric.name), f"{result.value:.1f}", _interval(result), median, style=style)
+        figures = f"{result.value:.1f}", _interval(result), median
+        metrics.add_row(plain(result.metric.name), *figures, result.method, style=style)
     if entry.results:
         out.print(Padding(metrics, (1, 0, 0, 0), expand=False))
 
@@ -133,11 +141,20 @@ def _flaw(entry: Entry) -> Text:
     return Text("" if entry.counts else inert(f", fails {failed}" if failed else f", {entry.verdict}"), "red")
 
 
-def _figure(result: Result | None) -> Text:
-    """Only a summary has room for its interval."""
-    if not result or result.metric not in SUMMARIES:
+def _figure(entry: Entry, metric: Metric, says_method: bool) -> Text:
+    """Only a summary has room for its interval, and for how its rates were made."""
+    if not (result := entry.result(metric)) or metric not in SUMMARIES:
         return Text(f"{result.value:.0f}" if result else "")
-    return Text.assemble((f"{result.value:.1f}", "bold"), "\n", (_interval(result), "dim"))
+    lines = [_interval(result)]
+    if says_method and metric != QUALITY:
+        lines.append(result.method)
+    if result.method == Method.PLANTED and (check := entry.generated.result(metric)):
+        lines.append(f"real {check.value:.1f}")
+    return Text.assemble((f"{result.value:.1f}", "bold"), "\n", ("\n".join(lines), "dim"))
+
+
+def _with_method(result: Result) -> Text:
+    return Text.assemble(f"{result.value:.1f}", ("\nplanted" if result.method == Method.PLANTED else "", "dim"))
 
 
 def _interval(result: Result) -> str:

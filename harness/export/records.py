@@ -1,8 +1,8 @@
 """A campaign's results as CSV and JSON, and one submission as files."""
 
-import csv
 import io
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -11,8 +11,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from evaluator.metrics import SUMMARIES
+from evaluator.results import Result
 from harness.budget.report import campaign_report
 from harness.endpoint.archive import NOTES, VALIDITY
+from harness.export.cells import csv_writer
 from harness.results.entries import Json, metrics_among
 from harness.results.leaderboard import Leaderboard
 from harness.results.places import Place
@@ -25,9 +27,8 @@ from harness.store.specs import spec_of
 from harness.text import inert
 
 _FACTS = ("id", "name", "role", "lineup", "agent", "status", "disqualified", "rank", "tied", "front", "created_at")
-_LAST_FACTS = ("notes", "validity", "lowest_rank", "front_resolved")
+_LAST_FACTS = ("notes", "validity", "lowest_rank", "front_resolved", "method")
 _ENDS = ("", "_low", "_high")
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 @dataclass(frozen=True)
@@ -60,22 +61,29 @@ class CampaignRecord:
 
     def to_csv(self) -> str:
         """A row for each submission, with three columns for each metric."""
-        metrics = [*SUMMARIES, *metrics_among([record.place.entry for record in self.submissions])]
+        entries = [record.place.entry for record in self.submissions]
+        metrics = metrics_among(entries)
+        planted = list(dict.fromkeys(name for entry in entries for name in entry.planted))
         text = io.StringIO()
-        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)  # Quoted, so that a ";" splits no cell in any locale.
-        figures = [metric.name + end for metric in metrics for end in _ENDS]
-        writer.writerow([*_FACTS, "failed_checks", *figures, *_LAST_FACTS])
+        write = csv_writer(text)
+        figures = [metric.name + end for metric in (*SUMMARIES, *metrics) for end in _ENDS]
+        more = [f"planted_{name}{end}" for name in planted for end in _ENDS]
+        write([*_FACTS, "failed_checks", *figures, *_LAST_FACTS, *more])
         for record in self.submissions:
             entry, facts = record.place.entry, record.to_json()
-            estimates = (result.estimate if result else [None] * len(_ENDS) for result in map(entry.result, metrics))
             cells = [
                 *(facts[name] for name in _FACTS),
                 " ".join(entry.failed_checks),
-                *chain.from_iterable(estimates),
+                *_figures([*map(entry.result, SUMMARIES), *map(entry.generated.result, metrics)]),
                 *(facts[name] for name in _LAST_FACTS),
+                *_figures(map(entry.planted.get, planted)),
             ]
-            writer.writerow(map(_cell, cells))
+            write(cells)
         return text.getvalue()
+
+
+def _figures(results: Iterable[Result | None]) -> Iterable[float | None]:
+    return chain.from_iterable(result.estimate if result else [None] * len(_ENDS) for result in results)
 
 
 def read_campaign(session: Session, campaign: Campaign) -> CampaignRecord:
@@ -109,11 +117,3 @@ def write_submission(store: Store, id: int, folder: Path) -> None:
     (folder / NOTES).write_text(inert(result.pop("notes")), "utf-8")
     (folder / VALIDITY).write_text(inert(result.pop("validity")), "utf-8")
     (folder / "result.json").write_text(json.dumps(result, indent=2))
-
-
-def _cell(value: object) -> object:
-    """A leading apostrophe makes a spreadsheet take a formula for text."""
-    if not isinstance(value, str):
-        return value
-    text = inert(value)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text[:1] == "\t" else text

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -9,6 +11,8 @@ from pathlib import Path
 from evaluator.attacks.writers import Rewrite
 from evaluator.cache import digest
 from evaluator.corpora import read_texts
+from evaluator.measurements import Measurements
+from evaluator.screening.lab import Lab
 from harness.grading.distributed import Machines
 from harness.grading.modes import Mode
 from harness.grading.own_checks import load_checks, run_check
@@ -16,21 +20,22 @@ from harness.grading.passages import pieces
 from harness.grading.profile import Profile, Published
 from harness.grading.publish import publish
 from harness.grading.scheme_under_test import SchemeUnderTest
-from harness.grading.sources import Sources
+from harness.grading.sources import OPEN_MATERIALS, Sources
 from harness.grading.synthetic import synthetic_materials
+from harness.grading.trials import Trials
 from harness.results.stages import StageResult
 from sandbox import Backend, WorkerLimits, Workers
 from schemes.contract import Text
 from schemes.errors import BadInput, SchemeFailure
 from schemes.keys import SECRET_BYTES
 from schemes.progress import Progress, silent
+from schemes.runner import Runner
 from schemes.secret import Secret
 from schemes.spec import SchemeSpec
 from verifier import controls, smoke, trial
 from verifier.materials import Materials
 from verifier.verify import Verification
 
-_OPEN_MATERIALS = Secret.from_seed("materials")
 _SMOKE_PASSAGES = 8
 
 
@@ -53,7 +58,10 @@ class Grader:
     ) -> None:
         self.profile, self._secret, self._progress, self._public = profile, secret, progress, mode.is_public
         in_campaign = mode == Mode.CAMPAIGN
-        materials_secret = secret.child("materials") if in_campaign else _OPEN_MATERIALS
+        self._bank_replies = profile.bank_replies if in_campaign else 0
+        # A model in this process serves one thread at a time, and a search may ask for it during a grading.
+        self._model_turn = nullcontext() if profile.is_distributed else threading.RLock()
+        materials_secret = secret.child("materials") if in_campaign else OPEN_MATERIALS
         self._machines = Machines(profile, backend.name if backend else None, progress)
         self.sources = Sources(profile, materials_secret, in_campaign, progress, rewrite, self._machines)
         self._own_checks = load_checks(profile.checks)
@@ -73,10 +81,23 @@ class Grader:
             [sizes, self.sources.corpus_fingerprint, self.sources.evaluator.identity, self._secret.fingerprint]
         )
 
-    def check(self) -> None:
+    @cached_property
+    def lab(self) -> Lab:
+        """Measures schemes on the bank of this grader's prompts, which in a campaign are the private ones."""
+        return Lab(self.sources.evaluator, self._secret.child("lab"), self._progress, self._open_lazily)
+
+    @cached_property
+    def trials(self) -> Trials:
+        """Measures a search's designs on the public prompts and corpus."""
+        profile, sources, secret = self.profile, self.sources, self._secret.child("trials")
+        lab = Lab(sources.public_evaluator, secret.child("lab"), self._progress, self._open_lazily)
+        multiplier = partial(self.public_multiplier, seconds=profile.search_seconds)
+        return Trials(lab, profile.search_replies, sources.public_corpus, multiplier, self._model_turn, secret)
+
+    def check(self, needs_corpus: bool = True) -> None:
         """Fail now if a model or the data would fail later."""
         self.sources.evaluator.check()
-        _ = self.sources.corpus
+        _ = needs_corpus and self.sources.corpus
         self._machines.check()
 
     def close(self) -> None:
@@ -86,6 +107,7 @@ class Grader:
     def prepare(self) -> None:
         """Build what every grading needs, such as the unwatermarked replies, so that a fault shows early."""
         self.sources.materials(needs_model=False)
+        self.lab.prepare(self._bank_replies)
 
     def publish(self, folder: Path, cache: Path = Path("/workspace/.cache/automark")) -> Published:
         """Write the public data and profile for agents. `cache` is a path inside their sandbox."""
@@ -111,17 +133,20 @@ class Grader:
         """
         return self._stage(partial(self._evaluate, verification), spec, self._public)
 
-    def public_multiplier(self, spec: SchemeSpec) -> float | None:
-        """The multiplier recommended on the public corpus. None if none would do, or the scheme is slow or broken."""
+    def public_multiplier(self, spec: SchemeSpec, seconds: float | None = None) -> float | None:
+        """The multiplier recommended on the public corpus.
+
+        None if none would do, if the scheme is broken, or if verifying it would take longer than `seconds`.
+        """
         sizes, corpus = self.profile.verification, self.sources.public_corpus
         try:
             scheme = self._scheme(spec)
-            corpus, _ = corpus.split(sizes.pool(scheme.traits.needs_model), _OPEN_MATERIALS)
+            corpus, _ = corpus.split(sizes.pool(scheme.traits.needs_model), OPEN_MATERIALS)
             materials = self._synthetic(corpus, corpus.domains, scheme)
-            with self._machines.scheduler(scheme, materials) as scheduler:
+            with self._verifying, self._machines.scheduler(scheme, materials) as scheduler:
                 secret = self._secret.child("screen", spec.hash)
                 screen = Verification(scheduler, materials, sizes, scheme.traits, secret, silent)
-                if screen.check_speed().evidence["seconds"] > self.profile.search_seconds:
+                if screen.check_speed().evidence["seconds"] > (seconds or sizes.seconds):
                     return None
                 return screen.multiplier()
         except SchemeFailure:
@@ -147,7 +172,8 @@ class Grader:
         return StageResult.of([trial.judge(pace, sizes, passages)], public=True)
 
     def _verify(self, scheme: SchemeUnderTest, secret: Secret) -> StageResult:
-        materials, sizes = self.sources.materials(scheme.traits.needs_model), self.profile.verification
+        with self._model_turn:
+            materials, sizes = self.sources.materials(scheme.traits.needs_model), self.profile.verification
         with self._verifying, self._machines.scheduler(scheme, materials) as scheduler:
             verification = Verification(
                 scheduler, materials, sizes, scheme.traits, secret.child("verify"), self._progress
@@ -169,15 +195,25 @@ class Grader:
             scheme.require_traits(verification)
         # Code could spell out bits of a key in its metrics, for a later submission to flag everything under that key.
         # So each gets keys of its own. Sharing them would not help comparison, as code can salt its key anyway.
-        keys = (secret if scheme.spec.has_code else self._secret).child("keys")
-        evaluation = self.sources.evaluator.evaluate(scheme.open_lazily, keys, secret.child("evaluate"))
+        # Components share their keys and their luck, so those with one sampler write the same replies.
+        own = secret if scheme.spec.has_code else self._secret
+        with self._model_turn:
+            evaluation = self.sources.evaluator.evaluate(scheme.open_lazily, own.child("keys"), own.child("evaluate"))
+            measurements = self._with_planted(evaluation.measurements, scheme.spec)
         materials = Materials([], {}, {}, {}, self.sources.stand_in)  # The controls bring their own texts.
         witnesses, sizes = verification.witnesses if verification else (), self.profile.verification
         with self._machines.scheduler(scheme, materials, here=True) as scheduler:
             checks = controls.judge(
                 scheduler, materials, evaluation, witnesses, sizes, secret.child("controls"), self._progress
             )
-        return StageResult.of(checks, self._public, measurements=evaluation.measurements, **vars(scheme.traits))
+        return StageResult.of(checks, self._public, measurements=measurements, **vars(scheme.traits))
+
+    def _with_planted(self, measurements: Measurements, spec: SchemeSpec) -> Measurements:
+        """Code is never planted: it would see which values were drawn for the reply, and could fake its figures."""
+        if not self._bank_replies or self.lab.obstacle(spec):
+            return measurements
+        (outcomes,) = self.lab.plant([spec], self._bank_replies)
+        return replace(measurements, planted=outcomes)
 
     def _scheme(self, spec: SchemeSpec) -> SchemeUnderTest:
         if spec.has_code and self.profile.ray and self._workers.trust:
@@ -186,6 +222,9 @@ class Grader:
             self._schemes[spec.hash] = SchemeUnderTest(spec, self._workers, self.sources.evaluator.engine.vocabulary)
         return self._schemes[spec.hash]
 
+    def _open_lazily(self, spec: SchemeSpec) -> Runner:
+        return self._scheme(spec).open_lazily()
+
     def _synthetic(self, corpus: Sequence[Text], domains: Mapping[str, int], scheme: SchemeUnderTest) -> Materials:
         size = len(self.sources.evaluator.engine.vocabulary)
         return synthetic_materials(corpus, domains, self.profile.evaluation, size, scheme.traits.needs_model)
@@ -193,6 +232,6 @@ class Grader:
     @cached_property
     def _smoke_texts(self) -> list[Text]:
         prompts = [passage.text for passage in read_texts("builtin-prompts")]
-        prose = " ".join(prompts[index] for index in _OPEN_MATERIALS.rng().permutation(len(prompts))[:500])
+        prose = " ".join(prompts[index] for index in OPEN_MATERIALS.rng().permutation(len(prompts))[:500])
         cut = pieces([prose], self.sources.evaluator.engine.encode, self.profile.verification.text_tokens)
         return [Text(tokens) for tokens in islice(cut, _SMOKE_PASSAGES)]

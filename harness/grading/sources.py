@@ -23,6 +23,7 @@ from verifier.odd_texts import odd_texts
 from verifier.stand_in import StandIn
 
 LEAST_PASSAGES = 20
+OPEN_MATERIALS = Secret.from_seed("materials")  # Outside a campaign, all runs share their materials.
 _SEED_PASSAGES = 16
 
 
@@ -46,7 +47,7 @@ class Sources:
 
     @cached_property
     def evaluator(self) -> Evaluator:
-        profile, secret = self._profile, self._secret.child("evaluator")
+        profile, secret = self._profile, evaluator_secret(self._secret)
         return Evaluator(
             profile.evaluation,
             self._prompts[0],
@@ -57,6 +58,13 @@ class Sources:
             sample_prompts=self.public_prompts if self._split else (),
             engines=self._machines.engines,
         )
+
+    @cached_property
+    def public_evaluator(self) -> Evaluator:
+        """The same models and attacks, on the prompts that agents may see."""
+        protocol, secret = self._profile.evaluation, self._secret.child("public evaluator")
+        tools = self._cache_folder, self._progress, self._rewrite
+        return Evaluator(protocol, self.public_prompts, secret, *tools, engines=self._machines.engines)
 
     @property
     def corpus(self) -> Passages:
@@ -137,6 +145,11 @@ class Sources:
     def _cut(self, sources: Sequence[str]) -> tuple[Passages, str]:
         texts, length = _read(sources), self._profile.verification.text_tokens
         return cut_passages(texts, self.evaluator.engine, length, Cache(self._cache_folder)), fingerprint(texts)
+
+
+def evaluator_secret(materials: Secret) -> Secret:
+    """Fixes the order of the prompts, the unwatermarked replies and the bank."""
+    return materials.child("evaluator")
 
 
 def _read(sources: Sequence[str]) -> list[Passage]:

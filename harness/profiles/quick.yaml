@@ -2,8 +2,10 @@
 baselines: [aar, synthid, textseal]
 submissions: 6
 model_schemes: false
+search_designs: 200
 search_seconds: 90
 call_seconds: 60
+bank_replies: 256
 verification:
   text_tokens: 256
   over_key_texts: 100

@@ -1,10 +1,11 @@
 """A submission with its verdict and results, as every list of them shows it. An agent may see all of its JSON."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
-from evaluator.metrics import QUALITY, ROBUSTNESS, SUMMARIES, Kind, Metric
+from evaluator.metrics import QUALITY, ROBUSTNESS, SUMMARIES, Kind, Method, Metric
 from evaluator.results import Result, summarise
 from harness.store.states import Role, Status
 
@@ -32,23 +33,36 @@ class Entry:
     disqualified: str | None = None  # A reviewer's reason.
     message: str = ""  # Why it was not accepted.
     checks: list[Verdict] = field(default_factory=list)
-    results: dict[str, Result] = field(default_factory=dict)  # By metric. A rejected submission has none.
+    results: dict[str, Result] = field(default_factory=dict)  # From real replies. A rejected submission has none.
+    planted: dict[str, Result] = field(default_factory=dict)  # Robustness and the rates, if it was planted too.
     multiplier: float | None = None  # That the rates were counted at, where they have been recounted.
 
     @cached_property
     def summaries(self) -> dict[str, Result]:
         """Robustness and quality, by name, if they were measured."""
         found = (summarise(summary, self.results.values()) for summary in SUMMARIES)
-        return {result.metric.name: result for result in found if result}
+        return {own.metric.name: self.planted.get(own.metric.name, own) for own in found if own}
+
+    @property
+    def method(self) -> Method:
+        """How the rates that it is ranked by were made."""
+        return Method.PLANTED if self.planted else Method.GENERATED
+
+    @cached_property
+    def generated(self) -> "Entry":
+        """The same with only the figures from real replies."""
+        return replace(self, planted={}) if self.planted else self
 
     def result(self, metric: Metric) -> Result | None:
-        """Its result for a metric or a summary."""
-        return (self.summaries if metric in SUMMARIES else self.results).get(metric.name)
+        """Its result for a metric or a summary: the planted one, if it has that."""
+        return self.planted.get(metric.name) or (self.summaries if metric in SUMMARIES else self.results).get(
+            metric.name
+        )
 
     @property
     def all_results(self) -> list[Result]:
         """The summaries, then each metric."""
-        return [*self.summaries.values(), *self.results.values()]
+        return [*self.summaries.values(), *(self.planted.get(name, own) for name, own in self.results.items())]
 
     @property
     def robustness(self) -> Result | None:
@@ -79,24 +93,28 @@ class Entry:
         """Its verdict and summaries, for a log."""
         name = " ".join(self.name.split()) + (" (baseline)" if self.role == Role.BASELINE else "")
         failed = f" ({', '.join(self.failed_checks)})" if self.failed_checks else ""
-        figures = ", ".join(f"{own.metric.title.lower()} {own.value:.1f}" for own in self.summaries.values())
+        figures = ", ".join(f"{title_of(own).lower()} {own.value:.1f}" for own in self.summaries.values())
         return f"#{self.id} {name}: {self.status}{failed}" + (f"; {figures}" if figures else "")
 
     def to_json(self) -> Json:
         facts = {name: getattr(self, name) for name in _FACTS}
-        return facts | {"checks": [check._asdict() for check in self.checks]} | results_json(self.results)
+        planted = {"planted": {name: result.to_json() for name, result in self.planted.items()}}
+        return facts | {"checks": [check._asdict() for check in self.checks]} | results_json(self.results) | planted
 
     def summaries_json(self) -> Json:
         """The fields that a leaderboard, a diff and an export add to `to_json`."""
         found = {summary.name: self.result(summary) for summary in SUMMARIES}
         estimates = {name: own and own.estimate._asdict() for name, own in found.items()}
-        return estimates | {"evidence": (self.robustness and self.robustness.evidence) or 0.0}
+        check = self.generated.robustness
+        made = {"method": self.method, "generated_robustness": check and check.estimate._asdict()}
+        return estimates | {"evidence": (self.robustness and self.robustness.evidence) or 0.0} | made
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
         results = {own["name"]: read_result(read_metric(**own), data["metrics"]) for own in data["declarations"]}
         checks = [Verdict(**check) for check in data["checks"]]
-        return cls(**{name: data[name] for name in _FACTS}, checks=checks, results=results)
+        planted = read_planted(results, data["planted"])
+        return cls(**{name: data[name] for name in _FACTS}, checks=checks, results=results, planted=planted)
 
 
 @dataclass(frozen=True)
@@ -132,6 +150,23 @@ def read_result(metric: Metric, metrics: Json) -> Result:
     """One result from the field `metrics`."""
     own = metrics[metric.name]
     return Result(metric, own["value"], own["low"], own["high"], own.get("median_neg_log10_p"))
+
+
+def read_planted(results: dict[str, Result], planted: Json) -> dict[str, Result]:
+    """The field `planted`, whose metrics are robustness and some of those in `results`."""
+    metrics = {name: result.metric for name, result in results.items()} | {ROBUSTNESS.name: ROBUSTNESS}
+    return {name: replace(read_result(metrics[name], planted), method=Method.PLANTED) for name in planted}
+
+
+def title_of(result: Result) -> str:
+    """Its metric's title, which says if the figure was planted."""
+    return f"Planted {result.metric.title.lower()}" if result.method == Method.PLANTED else result.metric.title
+
+
+def alike(entries: Sequence[Entry]) -> list[Entry]:
+    """The entries with figures that compare: the planted ones if all have those, and otherwise the generated."""
+    all_planted = all(entry.planted for entry in entries if entry.results)
+    return [entry if all_planted else entry.generated for entry in entries]
 
 
 @cache  # A campaign repeats the same few declarations for every submission.

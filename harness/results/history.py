@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session
 
 from harness.results.entries import Description, Entry, Verdict
-from harness.results.rows import read_results
+from harness.results.rows import read_figures
 from harness.store.models import Agent, Campaign, Grading, Lineup, SnapshotFile, Stage, Submission
 from harness.store.states import Role, Status
 
@@ -40,7 +40,7 @@ def history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
                 **row._asdict(),
                 message=next((stage.message for stage in own if stage.outcome != "passed"), ""),
                 checks=[Verdict(**check) for stage in own for check in stage.checks],
-                results=read_results(own[-1].metrics) if shows_results else {},
+                **read_figures(own[-1].metrics if shows_results else {}),
             )
         )
     return entries

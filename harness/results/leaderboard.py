@@ -6,10 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
-from evaluator.metrics import QUALITY, ROBUSTNESS, Metric
-from evaluator.paired import Margins, difference
-from evaluator.results import Estimate, Result
-from harness.results.entries import Entry
+from evaluator.metrics import QUALITY, ROBUSTNESS, Method, Metric
+from evaluator.paired import difference
+from evaluator.results import Estimate
+from harness.results.axes import Axis, result_of
+from harness.results.entries import Entry, alike
 from harness.results.places import Place
 from schemes.arrays import Flags, Ints
 
@@ -22,20 +23,24 @@ class Leaderboard:
     Each lead is tested at a level that allows for the number of pairs. So the chance that any two equal schemes get
     different ranks is at most 5%, however many there are, as is the chance that either has a resolved place on the
     front. Give it entries from `review.paired_history`: others can be compared only by their intervals.
+
+    Two schemes are compared on their planted figures if both have those, and otherwise on their generated ones.
     """
 
     def __init__(self, entries: Iterable[Entry], ranked_by: Metric = ROBUSTNESS, against: Metric = QUALITY) -> None:
-        self.measured = [
-            (entry, first, second)
-            for entry in entries
-            if (first := entry.result(ranked_by)) and (second := entry.result(against))
-        ]
-        self.measured.sort(key=lambda row: (-row[1].merit, -(row[1].evidence or 0), -row[2].merit, row[0].id))
-        self.entries = [row[0] for row in self.measured]
-        ranked = [row for row in self.measured if row[0].counts]  # No other beats anything.
-        self._ranked = [row[0] for row in ranked]
-        self._axes = _Axis([row[1] for row in ranked]), _Axis([row[2] for row in ranked])
-        self._pairs = max(len(ranked) * (len(ranked) - 1) // 2, 1)
+        def order(entry: Entry) -> tuple[float, ...]:
+            first, second = result_of(entry, ranked_by), result_of(entry, against)
+            return -first.merit, -(first.evidence or 0), -second.merit, entry.id
+
+        # All have generated figures. The planted schemes then share out their places by the planted ones.
+        measured = [entry for entry in entries if entry.result(ranked_by) and entry.result(against)]
+        planted = iter(sorted((entry for entry in measured if entry.planted), key=order))
+        measured.sort(key=lambda entry: order(entry.generated))
+        self.entries = [next(planted) if entry.planted else entry for entry in measured]
+        self.measured = [(entry, result_of(entry, ranked_by), result_of(entry, against)) for entry in self.entries]
+        self._ranked = [entry for entry in self.entries if entry.counts]  # No other beats anything.
+        self._axes = Axis(self._ranked, ranked_by), Axis(self._ranked, against)
+        self._pairs = max(len(self._ranked) * (len(self._ranked) - 1) // 2, 1)
 
     @property
     def front(self) -> list[Entry]:
@@ -44,8 +49,9 @@ class Leaderboard:
 
     def lead(self, first: Entry, second: Entry) -> Estimate:
         """How far one ranked entry is above another. The interval is that which their ranks rest on."""
-        results = self._axes[0].results
-        return difference(results[self._rows[first.id]], results[self._rows[second.id]], self._pairs)
+        pair = alike([self._ranked[self._rows[entry.id]] for entry in (first, second)])
+        ahead, behind = (result_of(entry, self._axes[0].metric) for entry in pair)
+        return difference(ahead, behind, self._pairs)
 
     def places(self, entries: Sequence[Entry] | None = None) -> list[Place]:
         """The places of some entries, by default all. Each is compared with all the others, which takes time."""
@@ -68,12 +74,19 @@ class Leaderboard:
     def _front(self) -> dict[int, None]:
         """Its rows, as an ordered set."""
         first, second = (axis.merits.tolist() for axis in self._axes)
-        front, record = [], -np.inf
-        for _, equals in groupby(range(len(first)), key=first.__getitem__):
-            rows = list(equals)
-            if (best := max(second[row] for row in rows)) > record:
-                front += [row for row in rows if second[row] == best]
-                record = best
+        unbeaten = []  # By any scheme that was measured in the same way, which leaves few to compare with the rest.
+        for method in Method:
+            own, record = [row for row, entry in enumerate(self._ranked) if entry.method == method], -np.inf
+            for _, equals in groupby(own, key=first.__getitem__):
+                rows = list(equals)
+                if (best := max(second[row] for row in rows)) > record:
+                    unbeaten += [row for row in rows if second[row] == best]
+                    record = best
+        front = []
+        for block in _blocks(sorted(unbeaten)):
+            gaps = np.array([axis.gaps(block) for axis in self._axes])
+            beaten_by = (gaps.max(axis=0) <= 0) & (gaps.min(axis=0) < 0)
+            front += block[~beaten_by.any(axis=1)].tolist()
         return dict.fromkeys(front)
 
     @cached_property
@@ -83,30 +96,10 @@ class Leaderboard:
         for rows in _blocks(list(self._front)):
             # A lead on either axis will do, so there are twice as many chances to be lucky.
             ahead = np.any([axis.leads(rows, 2 * self._pairs)[0] for axis in self._axes], axis=0)
-            as_good = np.all([axis.merits[rows, None] >= axis.merits for axis in self._axes], axis=0)
+            as_good = np.all([axis.gaps(rows) >= 0 for axis in self._axes], axis=0)
             resolved[rows] = ahead.sum(axis=1) == len(self._ranked) - 1
             beaten |= (ahead & as_good).any(axis=0)
         return resolved, beaten
-
-
-class _Axis:
-    """The ranked schemes' results for one metric."""
-
-    def __init__(self, results: Sequence[Result]) -> None:
-        self.results = results
-        self.merits = np.array([result.merit for result in results])
-
-    def leads(self, rows: Ints, comparisons: int) -> tuple[Flags, Flags]:
-        """At [i, j]: whether scheme `rows[i]` is clearly ahead of scheme `j`, and whether it is clearly behind."""
-        below, above = self._margins.of(rows, comparisons)
-        if not self.results[0].metric.higher_is_better:
-            below, above = above, below
-        gaps = self.merits[rows, None] - self.merits
-        return gaps > below, gaps < -above
-
-    @cached_property
-    def _margins(self) -> Margins:
-        return Margins(self.results)
 
 
 def _blocks(rows: list[int]) -> Iterator[Ints]:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from evaluator.measurements import Measurements
 from harness.results.entries import Entry
 from harness.results.history import history
-from harness.results.review import details
+from harness.results.review import details, with_figures
 
 GUARANTEED = 20.0  # 1/β: by Markov's inequality, it makes any scheme that is sound over the key sound given a key.
 Rule = Literal["submitted", "recommended", "guaranteed"]  # For choosing each scheme's multiplier.
@@ -23,10 +23,10 @@ def recounted_history(session: Session, where: ColumnElement[bool]) -> dict[int,
         if not (entry := entries[id]["submitted"]).results:
             continue
         measured, own = Measurements.from_detail(entry.results, detail), detail.get("multiplier")
-        entries[id]["submitted"] = replace(entry, results=measured.results, multiplier=own)
+        entries[id]["submitted"] = replace(with_figures(entry, measured), multiplier=own)
         others: dict[Rule, float | None] = {"recommended": recommended.get(id), "guaranteed": GUARANTEED}
         for rule, other in others.items():
             if own and other:
-                results = measured.results if other == own else measured.times(other / own)
-                entries[id][rule] = replace(entry, results=results, multiplier=other)
+                recounted = measured if other == own else measured.times(other / own)
+                entries[id][rule] = replace(with_figures(entry, recounted), multiplier=other)
     return entries

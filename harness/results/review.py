@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from evaluator.measurements import Measurements
 from evaluator.paired import difference
 from evaluator.results import Estimate, Result
-from harness.results.entries import Description, Entry, Json
+from harness.results.entries import Description, Entry, Json, alike
 from harness.results.history import describe, history, own_stages
 from harness.results.rows import read_results
 from harness.results.stages import StageResult
@@ -88,8 +88,12 @@ def paired_history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     entries = {entry.id: entry for entry in history(session, where)}
     for id, detail in details(session, where, "evaluate"):
         if results := entries[id].results:
-            entries[id] = replace(entries[id], results=Measurements.from_detail(results, detail).results)
+            entries[id] = with_figures(entries[id], Measurements.from_detail(results, detail))
     return list(entries.values())
+
+
+def with_figures(entry: Entry, measured: Measurements) -> Entry:
+    return replace(entry, results=measured.results, planted=measured.planted_results)
 
 
 def details(session: Session, where: ColumnElement[bool], stage: str) -> Iterator[tuple[int, Json]]:
@@ -102,7 +106,7 @@ def result_changes(session: Session, old: Submission, new: Submission) -> dict[s
     """By metric, how far the result moved from one submission to another. Those of two campaigns do not compare."""
     if old.campaign_id != new.campaign_id:
         return {}
-    entries = {entry.id: entry for entry in paired_history(session, Submission.id.in_([old.id, new.id]))}
+    entries = {entry.id: entry for entry in alike(paired_history(session, Submission.id.in_([old.id, new.id])))}
     return {
         before.metric.name: difference(after, before)
         for before in entries[old.id].all_results

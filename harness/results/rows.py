@@ -1,12 +1,15 @@
 """How a stage's results are kept in the database: each metric's figures, with its declaration beside them."""
 
 from itertools import takewhile
+from typing import Any
 
 from evaluator.metrics import CLEAN, DISTANCES, Metric, declare
 from evaluator.results import Result
-from harness.results.entries import Json, read_metric, read_result
+from harness.results.entries import Json, read_metric, read_planted, read_result
 from harness.results.stages import StageResult
 from harness.store.models import Stage
+
+_PLANTED = "/planted"  # No metric has this name, since a plug-in's is that of its file.
 
 
 def stage_row(name: str, result: StageResult, seconds: float) -> Stage:
@@ -16,7 +19,7 @@ def stage_row(name: str, result: StageResult, seconds: float) -> Stage:
         outcome=result.outcome,
         message=result.message,
         checks=[{"name": check.name, "passed": check.passed} for check in result.checks],
-        metrics=stored_results(result.results),
+        metrics=stored_results(result.results) | _stored_planted(result),
         detail=result.detail,
         seconds=seconds,
     )
@@ -27,8 +30,20 @@ def stored_results(results: dict[str, Result]) -> Json:
     return {name: result.to_json() | {"declaration": vars(result.metric)} for name, result in results.items()}
 
 
+def _stored_planted(result: StageResult) -> Json:
+    planted = result.measurements.planted_results if result.measurements else {}
+    return {_PLANTED: {name: own.to_json() for name, own in planted.items()}} if planted else {}
+
+
+def read_figures(stored: Json) -> dict[str, Any]:
+    """An entry's `results` and `planted`, from a row's column `metrics`."""
+    results = read_results(stored)
+    return {"results": results, "planted": read_planted(results, stored.get(_PLANTED, {}))}
+
+
 def read_results(stored: Json) -> dict[str, Result]:
-    """The results in a row's column `metrics`."""
+    """The results from real replies in a row's column `metrics`."""
+    stored = {name: own for name, own in stored.items() if name != _PLANTED}
     if all("declaration" in own for own in stored.values()):
         metrics = [read_metric(**own["declaration"]) for own in stored.values()]
     else:

@@ -5,7 +5,7 @@ from datetime import datetime
 from markupsafe import Markup, escape
 
 from evaluator.results import Estimate, Result
-from harness.results.entries import Entry
+from harness.results.entries import Entry, title_of
 from harness.text import inert
 
 _TITLES = {
@@ -43,7 +43,7 @@ def caption(entry: Entry) -> str:
     lines = [f"#{entry.id} {clipped(entry.name)}", f"{entry.author} · {entry.verdict}"]
     if failed := failures(entry):
         lines.append(f"Fails {failed}")
-    lines += (f"{own.metric.title} {own.value:.1f} ({interval(own)})" for own in entry.summaries.values())
+    lines += (f"{title_of(own)} {own.value:.1f} ({interval(own)})" for own in entry.summaries.values())
     return "\n".join(lines)
 
 

@@ -7,7 +7,7 @@ import gzip
 import json
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,14 @@ from schemes.jit import inlined
 
 
 class Words:
+    """Its tables are made on first use, and shared by all schemes with that vocabulary, as a search loads hundreds."""
+
+    __slots__ = ("__dict__", "_assets", "_vocabulary")
+
     def __init__(self, vocabulary: Sequence[str], assets: Path | None = None) -> None:
         self._vocabulary, self._assets = vocabulary, assets
+        if isinstance(vocabulary, list):
+            self.__dict__ = _tables_of(tuple(vocabulary))
 
     @cached_property
     def spellings(self) -> list[str]:
@@ -67,8 +73,14 @@ class Words:
 
     def senses(self, lexicon: str | None = None) -> list[int | str | None]:
         """Each token's first synset, if it is an ASCII word of 3 letters or more, or a word of the lexicon."""
-        foreign = self._read_lexicon(lexicon) if lexicon else {}
-        return [_english_sense(word) if word.isascii() else foreign.get(word) for word in self.spellings]
+        if not lexicon:
+            return self._english_senses
+        foreign = self._read_lexicon(lexicon)
+        return [foreign.get(word, sense) for word, sense in zip(self.spellings, self._english_senses, strict=True)]
+
+    @cached_property
+    def _english_senses(self) -> list[int | str | None]:
+        return [_english_sense(word) if word.isascii() else None for word in self.spellings]
 
     def with_a_sense(self, lexicon: str | None = None) -> Flags:
         return _token_set(sense is not None for sense in self.senses(lexicon))
@@ -118,7 +130,11 @@ def _token_set(flags: Iterable[bool]) -> Flags:
     return np.array([*flags, False])
 
 
-@cache
+@lru_cache(maxsize=2)
+def _tables_of(vocabulary: tuple[str, ...]) -> dict[str, Any]:
+    return {}
+
+
 def _english_sense(word: str) -> int | None:
     return wordnet.first_synset(word) if len(word) >= 3 and word.isalpha() else None
 

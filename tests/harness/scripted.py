@@ -11,7 +11,7 @@ from pathlib import Path
 
 from evaluator.measurements import Measurements
 from evaluator.metrics import ATTACKS, Kind, declare
-from evaluator.results import Result
+from evaluator.results import Estimate, Result
 from harness import campaign, grading
 from harness.agents.base import Ending
 from harness.budget.report import campaign_report
@@ -38,12 +38,37 @@ def results(robustness, quality=5.0, margin=2.0, metrics=METRICS):
     return {name: Result(metrics[name], own, max(0.0, own - margin), own + margin) for name, own in values.items()}
 
 
+class ScriptedTrials:
+    """Gives each design a made-up robustness, and no repetition."""
+
+    replies = 256
+
+    def __init__(self, multiplier):
+        self.multiplier = multiplier
+
+    def prepare(self):
+        pass
+
+    def likely_robustness(self, spec, replies, multiplier=1):
+        return int(spec.hash, 16) % 90 / multiplier
+
+    def likely_multiplier(self, spec, size):
+        return 1.0
+
+    def likely_repetition(self, spec, groups):
+        return 0.0
+
+    def repetition(self, spec):
+        return Estimate(0, -1, 1)
+
+
 class ScriptedGrader:
     """Obeys words such as `verify=rejected`, `evaluate=fault`, `robustness=70`, `seconds=2` and `rewrites=3`."""
 
     def __init__(self, profile, secret, backend, label, progress, rewrite):
         self.protocol_hash = f"{secret.fingerprint} {profile.evaluation.model_dump_json()}"
         self.progress, self.rewrite = progress, rewrite
+        self.trials = ScriptedTrials(self.public_multiplier)
 
     def check(self):
         pass
@@ -123,7 +148,7 @@ def plan_of(config, script, grader=ScriptedGrader, **options):
 
 def run_campaign(folder, settings=(), script=None, grader=ScriptedGrader, operator=None):
     """Writes folder/results.db. `script` replaces every agent."""
-    config = Config.model_validate({"baselines": [], **dict(settings)})
+    config = Config.model_validate({"baselines": [], "grader": {"search_designs": 5}, **dict(settings)})
     operator = operator or campaign.Operator(wait_at_cap=False)
     return campaign.start(plan_of(config, script, grader), folder / "results.db", operator, None)
 

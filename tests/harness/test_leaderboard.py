@@ -1,7 +1,7 @@
 import random
 from dataclasses import replace
 
-from evaluator.metrics import ATTACKS, declare
+from evaluator.metrics import ATTACKS, ROBUSTNESS, Method, declare
 from evaluator.results import Result
 from harness.results.entries import Entry
 from harness.results.leaderboard import Leaderboard
@@ -78,3 +78,23 @@ def test_fronts_ranks_and_ties_match_their_definitions():
             own, rest = place.entry.robustness, [each.robustness for each in entries if each is not place.entry]
             assert place.rank == 1 + sum(each.low > own.high for each in rest)
             assert place.tied == any(each.low <= own.high and own.low <= each.high for each in rest)
+
+
+def planted(id, on_the_bank, really, quality=5.0):
+    figure = Result(ROBUSTNESS, on_the_bank, on_the_bank - 1, on_the_bank + 1, method=Method.PLANTED)
+    return entry(id, really, quality, margin=10, planted={ROBUSTNESS.name: figure})
+
+
+def test_planted_schemes_are_ranked_by_the_bank_and_against_code_by_real_replies():
+    components = [planted(1, 60, really=55), planted(2, 70, really=50)]
+    assert columns(components, "id", "rank", "front", "method") == [(2, 1, True, "planted"), (1, 2, False, "planted")]
+    # By 20 on real replies it is clear of 2 alone, although its figure lies within 1 of the planted one.
+    entries = [*components, entry(3, 70.5, margin=10)]
+    assert columns(entries, "id", "rank", "front", "method") == [
+        (3, 1, True, "generated"),
+        (2, 2, False, "planted"),
+        (1, 2, False, "planted"),
+    ]
+    board = Leaderboard(entries)
+    assert (board.lead(entries[1], entries[0]).value, board.lead(entries[2], entries[1]).value) == (10, 20.5)
+    assert [own.id for own in Leaderboard([*components, entry(3, 49, margin=10)]).front] == [2]

@@ -4,22 +4,20 @@ import json
 from dataclasses import replace
 from random import Random
 
-import numpy as np
-
 from harness.agents.base import AgentContext, Ending
-from harness.agents.search import forecast, writing
-from harness.agents.search.breeding import brood
+from harness.agents.search import writing
 from harness.agents.search.designs import Design
+from harness.agents.search.screening import Screening
 from harness.endpoint.archive import NOTES, VALIDITY, Upload, pack
 from harness.endpoint.client import Client
 from harness.results.entries import Entry
 from harness.results.leaderboard import Leaderboard
-from harness.store.states import PENDING, Status
+from harness.store.states import PENDING, Role, Status
 from schemes.spec import read_spec
 
-CHEAP_MULTIPLIER = 1.5  # Above this, it is worth screening a few more candidates.
-USUAL_SCREENS = 3
-MOST_SCREENS = 12
+# The points of robustness that a submission would give for one point less of repetition. Taking these in turn spreads
+# the submissions along the Pareto front.
+PRICES = (2, 0.3, 6, 0, 1)
 MOST_SETBACKS = 3  # Rounds in which nothing got into the queue.
 
 
@@ -56,18 +54,20 @@ class _Search:
         results = {
             design: entry for entry in history if entry.status != Status.FAULT and (design := self._design(entry))
         }
-        facts = self._context.facts
+        context, facts = self._context, self._context.facts
         random = Random(json.dumps([facts.lineup, facts.number, [entry.to_json() for entry in history]]))
+        price = PRICES[sum(entry.role == Role.SUBMISSION for entry in history) % len(PRICES)]
+        screening, profile = Screening(context.trials, price, context.cancellation.check), facts.profile
         tried = results.keys() | self._passed_over
-        origins = brood(self._parents(results), tried, facts.profile.model_schemes, random)
-        promising = forecast.ranked(list(origins), results, np.random.default_rng(random.getrandbits(64)))
-        if not (multipliers := self._screen(promising)):
+        winner = screening.run(self._parents(results), tried, profile.search_designs, profile.model_schemes, random)
+        self._passed_over.update(screening.passed_over)
+        context.transcript.append("note", writing.summary(screening, winner), {"designs": len(screening.origins)})
+        if not winner:
             return None
-        design = min(multipliers, key=multipliers.__getitem__)
         return Upload(
-            design.spec(name=design.name, multiplier=multipliers[design]),
-            writing.notes(design, origins[design], len(origins), len(results)),
-            writing.validity(design, multipliers[design]),
+            winner.design.spec(name=winner.design.name, multiplier=winner.multiplier),
+            writing.notes(screening, winner),
+            writing.validity(winner.design, winner.multiplier),
         )
 
     def _parents(self, results: dict[Design, Entry]) -> dict[Design, str]:
@@ -87,22 +87,6 @@ class _Search:
             spec = self._client.scheme(entry.id)
             self._designs[entry.id] = None if spec.has_code else Design.of_spec(spec)
         return self._designs[entry.id]
-
-    def _screen(self, promising: list[Design]) -> dict[Design, float]:
-        """The multipliers of the first candidates that can be made sound on the public corpus."""
-        multipliers: dict[Design, float] = {}
-        for count, design in enumerate(promising[:MOST_SCREENS], 1):
-            self._context.cancellation.check()
-            multiplier = self._context.public_multiplier(design.spec())
-            verdict = "passed over" if multiplier is None else f"multiplier {multiplier:g}"
-            self._context.transcript.append("note", f"Screened {design.name}: {verdict}.", design.document)
-            if multiplier is None:
-                self._passed_over.add(design)
-            else:
-                multipliers[design] = float(multiplier)
-            if multipliers and (min(multipliers.values()) <= CHEAP_MULTIPLIER or count >= USUAL_SCREENS):
-                break
-        return multipliers
 
     def _submit(self, upload: Upload, number: int) -> bool:
         # Only this agent ever writes in a search's workspace, so there are no links to fear.

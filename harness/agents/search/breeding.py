@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from random import Random
 
 from harness.agents.search.designs import Design, crossed, mutated
@@ -11,10 +12,9 @@ from schemes.compose import Composed
 from schemes.errors import BadInput
 from schemes.spec import preset_names, read_spec
 
-BROOD = 24
 MOST_TRIES = 2_000
 TRIES_A_STEP = 200  # After so many without a full brood, children get one more mutation.
-PRESET_SHARE = 0.3  # Of parents.
+PRESET_SHARE = 0.15  # Of parents.
 CROSSOVER_SHARE = 0.3
 
 
@@ -24,14 +24,16 @@ class Origin:
     how: str
 
 
+@cache
 def composed_presets() -> dict[Design, str]:
     designs = {Design.of_spec(read_spec(name)): f"the preset {name}" for name in preset_names()}
     return {design: name for design, name in designs.items() if "baseline" not in design.document}
 
 
 def brood(
-    front: Mapping[Design, str], tried: Collection[Design], model_schemes: bool, random: Random
+    front: Mapping[Design, str], tried: Collection[Design], model_schemes: bool, random: Random, size: int
 ) -> dict[Design, Origin]:
+    """The presets that are not yet `tried`, and `size` new children of those and of `front`."""
     presets = composed_presets()
     names = {**presets, **front}
 
@@ -43,7 +45,7 @@ def brood(
         return design not in tried and not _distorts(design) and (model_schemes or not design.scheme.needs_model)
 
     found = {design: Origin({design: name}, "a copy") for design, name in presets.items() if is_worth_trying(design)}
-    wanted = len(found) + BROOD
+    wanted = len(found) + size
     for attempt in range(MOST_TRIES):
         first, second = parent(), parent()
         if first != second and random.random() < CROSSOVER_SHARE:

@@ -1,7 +1,9 @@
 """Component files as points of a search space, and the moves between them. All choices come from the catalogue."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -20,6 +22,8 @@ from schemes.spec import COMPONENT_FILE, SchemeSpec
 
 Document = dict[str, Any]
 _NO_PART_OF_A_DESIGN = ("name", "description", "multiplier")
+_TUNING_SHARE = 0.3  # Of mutations.
+_FACTORS = (0.25, 0.5, 0.75, 1.5, 2)
 
 
 @dataclass(frozen=True)
@@ -60,16 +64,12 @@ class Design:
         return from_components(self.spec())
 
     def parts(self) -> Iterator[tuple[str, Document]]:
-        document = self.document
-        for stage in STAGES:
-            entries = document.get(stage, [])
-            yield from ((stage, entry) for entry in (entries if isinstance(entries, list) else [entries]))
+        return _parts(self.document)
 
-    @cached_property
-    def features(self) -> frozenset[str]:
-        """Each component counts once by its type, so that its settings learn from each other, and once as it is set."""
-        features = {f"{stage}:{name}" for stage, entry in self.parts() for name in (entry["type"], label(entry))}
-        return frozenset(features | {f"baseline:{self.document.get('baseline')}"})
+    @property
+    def sampler(self) -> str:
+        """The same for designs that differ only in their detector, and so write the same replies."""
+        return json.dumps({stage: entry for stage, entry in self.document.items() if stage != "detector"})
 
     @cached_property
     def name(self) -> str:
@@ -98,7 +98,9 @@ def label(entry: Document) -> str:
 
 
 def mutated(document: Document, random: Random) -> Document:
-    """Swap one component for another, add or drop a score, or change the classes that seed the context."""
+    """Swap one component for another, add or drop a score, or change a number or the classes that seed the context."""
+    if random.random() < _TUNING_SHARE:
+        return _tuned(document, random)
     stage = random.choice([*STAGES, "context", "context's unit"])  # The context matters most to robustness.
     if stage == "context's unit":
         return document | {"context": document["context"] | {"unit": _any_component("unit", random)}}
@@ -112,6 +114,23 @@ def mutated(document: Document, random: Random) -> Document:
         replaced = {score["type"] for score in new["score"]}
         new["score"] = [*(score for score in scores if score["type"] not in replaced), *new["score"]]
     return document | new
+
+
+def _tuned(document: Document, random: Random) -> Document:
+    """With one numeric setting made larger or smaller. It may leave its range."""
+    copy = deepcopy(document)
+    settings = [(entry, name) for _, entry in _parts(copy) for name in entry if type(entry[name]) in (int, float)]
+    if settings:
+        (entry, name), factor = random.choice(settings), random.choice(_FACTORS)
+        rounded = math.ceil if factor > 1 else math.floor
+        entry[name] = rounded(entry[name] * factor) if type(entry[name]) is int else round(entry[name] * factor, 2)
+    return copy
+
+
+def _parts(document: Document) -> Iterator[tuple[str, Document]]:
+    for stage in STAGES:
+        entries = document.get(stage, [])
+        yield from ((stage, entry) for entry in (entries if isinstance(entries, list) else [entries]))
 
 
 def crossed(one: Document, other: Document, random: Random) -> Document:

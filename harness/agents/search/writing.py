@@ -2,12 +2,28 @@
 
 import inspect
 
-from harness.agents.search.breeding import Origin
 from harness.agents.search.designs import Design, label
+from harness.agents.search.screening import Candidate, Screening
 from schemes.components.registry import catalogue
 
 
-def notes(design: Design, origin: Origin, candidates: int, results: int) -> str:
+def summary(screening: Screening, winner: Candidate | None) -> str:
+    """What one round of screening did."""
+    said = (
+        f"Screened {len(screening.origins)} new designs on public data, at a price of {screening.price:g} points of "
+        "robustness for each point of Self-BLEU-3 above the model's."
+    )
+    said += "".join(f" Passed over {design.name}, as too slow or unsound." for design in screening.passed_over)
+    if not winner:
+        return said
+    return (
+        f"{said} The best was {winner.design.name}: planted robustness {winner.robustness:.1f} on {winner.replies} "
+        f"replies with a multiplier of {winner.multiplier:g}, and about {winner.repetition:.1f} such points."
+    )
+
+
+def notes(screening: Screening, winner: Candidate) -> str:
+    design, origin = winner.design, screening.origins[winner.design]
     own, inherited = (
         [f"{stage} `{label(entry)}`" for stage, entry in each.parts()] for each in (design, next(iter(origin.parents)))
     )
@@ -20,8 +36,7 @@ def notes(design: Design, origin: Origin, candidates: int, results: int) -> str:
         [
             f"# {design.name}\n",
             f"The search agent made this as {origin.how} of {' and '.join(origin.parents.values())}.",
-            f"It was picked from {candidates} new designs by a linear model of {results} earlier results, "
-            "with random exploration, and then screened on the public corpus.\n",
+            f"{summary(screening, winner)}\n",
             *(["## Changes from the first parent\n", *changes, ""] if changes else []),
             "## Components\n",
             *parts,

@@ -58,6 +58,8 @@ def _engines(spec: EngineSpec) -> EnginePool:
 class DistributedEngine(Engine):
     """Sends out the very batches that `model`, which is never loaded here, would run in one process."""
 
+    is_remote = True
+
     def __init__(self, model: Engine, name: str, spec: EngineSpec, pool: Pool) -> None:
         super().__init__(model.folder, model.precision, model.progress)
         self._model, self._name, self._spec, self._pool = model, name, spec, pool
@@ -65,6 +67,10 @@ class DistributedEngine(Engine):
     @property
     def identity(self) -> list[Any]:
         return self._model.identity
+
+    @property
+    def copies(self) -> int:
+        return max(self._pool.refresh(), 1)
 
     def generate(
         self, runner: Runner, jobs: Sequence[Job], sampling: Sampling, task: str

@@ -1,14 +1,13 @@
 """Decides where a profile's work runs: in this process, in one process for each GPU, or on a cluster."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 from evaluator.engines.pool import EnginePool
+from harness.grading.code import code_digest
 from harness.grading.distributed.cluster import Cluster
 from harness.grading.distributed.engines import DistributedEngines, EngineSpec
 from harness.grading.distributed.executors import Executor, LocalExecutor
@@ -78,7 +77,7 @@ class Machines:
 
     @cached_property
     def _code(self) -> str:
-        return _code_digest()
+        return code_digest(*_GRADING_CODE)
 
     @cached_property
     def _engine_spec(self) -> EngineSpec:
@@ -132,14 +131,8 @@ def _devices(gpus: list[int]) -> str:
     return ",".join(visible.split(",")[gpu] if visible else str(gpu) for gpu in gpus)
 
 
-def _code_digest() -> str:
-    root = Path(__file__).parents[3]
-    sources = sorted(path for package in _GRADING_CODE for path in (root / package).rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
-
-
 def _require_a_like_node(code: str, sandbox: str | None) -> None:
-    if code != _code_digest():
+    if code != code_digest(*_GRADING_CODE):
         raise BadInput("It has another version of automark than the grader. Install the same one on every node.")
     if backend := backend_here(sandbox):
         backend.prepare()

@@ -1,7 +1,8 @@
 """Up to four schemes side by side. The page's script draws them, so that a static site can offer any four."""
 
 from evaluator.metrics import CLEAN, Kind, Metric
-from harness.results.entries import Entry, metrics_among
+from harness.results.axes import result_of
+from harness.results.entries import Entry, alike, metrics_among
 from harness.store.states import Role
 from harness.text import inert
 from harness.viewer.visit import Context, Visit
@@ -22,18 +23,19 @@ def context(visit: Visit) -> Context:
     axes = [metric for metric in metrics_among(offered) if metric.name != CLEAN or metric.counts_towards]
     return {
         "campaign": campaign,
+        "planted": all(entry.planted for entry in offered),
         "slots": MOST_COMPARED,
         "left_out": len(board.entries) - len(offered),
         "data": {
             "axes": [{"title": inert(metric.title), "distance": metric.kind == Kind.DISTANCE} for metric in axes],
-            "schemes": [_scheme(visit, entry, axes) for entry in offered],
+            "schemes": [_scheme(visit, entry, axes) for entry in alike(offered)],
             "suggested": list(suggested)[:3],
         },
     }
 
 
 def _scheme(visit: Visit, entry: Entry, axes: list[Metric]) -> Context:
-    results = [entry.results[metric.name] for metric in axes]
+    results = [result_of(entry, metric) for metric in axes]
     return {
         "id": entry.id,
         "name": inert(f"#{entry.id} {clipped(entry.name, 40)}"),

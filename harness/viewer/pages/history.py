@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from evaluator.metrics import ROBUSTNESS, SUMMARIES, Metric
-from harness.results.entries import Entry
+from harness.results.entries import Entry, alike
 from harness.store.models import NANO, Agent, Campaign, Charge, Submission
 from harness.store.states import Role, Status
 from harness.viewer.axes import counting, linear
@@ -25,8 +25,8 @@ Valued = list[tuple[float, Entry]]  # Entries, each with its value for one metri
 def context(visit: Visit) -> Context:
     campaign = visit.campaign()
     standings = visit.standings(campaign)
-    entries = list(standings.entries.values())
-    submitted = [standings.entries[id] for id in standings.numbers]
+    entries = alike(list(standings.entries.values()))
+    submitted = [entry for entry in entries if entry.id in standings.numbers]
     baselines = [entry for entry in entries if entry.role == Role.BASELINE]
     by_lineup = {lineup.name: [e for e in submitted if e.lineup == lineup.name] for lineup in campaign.lineups}
     best, baseline = most_robust(submitted), most_robust(baselines)
@@ -36,6 +36,7 @@ def context(visit: Visit) -> Context:
         "submitted": len(submitted),
         "accepted": sum(entry.counts for entry in submitted),
         "best": best,
+        "planted": any(entry.planted for entry in entries),
         "baseline": baseline,
         "lead": best and baseline and standings.board().lead(best, baseline),
         "charts": {own.name: _progress(visit, campaign, standings, by_lineup, baselines, own) for own in SUMMARIES},

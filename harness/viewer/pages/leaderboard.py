@@ -29,6 +29,7 @@ def context(visit: Visit) -> Context:
         "colours": colours(campaign),
         "switch": SWITCH,
         "columns": columns,
+        "any_planted": any(entry.planted for entry in board.entries),
         "left_out": sum(bool(entry.results) for entry in standings.entries.values()) - len(board.entries),
         "plane": _plane(visit, board, colours(campaign)) if board.entries else None,
         "page": page,

@@ -138,7 +138,7 @@ class StratifiedChannels(ManyFields, Score):
 def _side_by_side(own: Field, count: int, channels: Callable[[Floats, Hashes], Floats]) -> Field:
     """All the channels as one field. `channels` gives them as (count, addresses, keys), from the reply's own."""
     return DerivedField(
-        np.tile(own.keys, count), lambda addresses: inside(np.hstack(channels(own.uniforms(addresses), addresses)))
+        np.tile(own.keys, count), lambda addresses: inside(np.hstack([*channels(own.uniforms(addresses), addresses)]))
     )
 
 

@@ -8,20 +8,19 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-import schemes
 from harness.ablation.config import read_ablation
-from harness.ablation.identity import Identities
 from harness.ablation.report import report
 from harness.ablation.run import Ablation
 from harness.cli import build_app
 from harness.store import Store
 from schemes import BadInput
 from schemes.components.registry import catalogue
-from schemes.spec import preset_names, read_spec
+from schemes.progress import silent
+from schemes.spec import preset_names
 
 TINY = """
 evaluation: {chat_template: true, min_tokens: 24, max_tokens: 24, prompts: 3, diversity_prompts: 2,
-             diversity_replies: 2, batch_size: 21, attacks: [deletion, substitution]}
+             diversity_replies: 2, batch_size: 4, attacks: [deletion, substitution]}
 studies:
   tiny:
     units: [token, lexical]
@@ -29,7 +28,7 @@ studies:
     changes:
       gaussian: {detector: gaussian}
       doubled: {multiplier: 2}
-    schemes: [aar]
+    schemes: [aar, kgw]
     comparisons: [[aar, gaussian (token)]]
 """
 
@@ -50,7 +49,7 @@ def test_an_interrupted_ablation_resumes_and_shares_replies(tmp_path, monkeypatc
     config, db, batches = written(tmp_path, TINY), tmp_path / "results.db", []
 
     def progress(task, done, total):
-        if task == "Measuring perplexity" and done == total:
+        if task.startswith("Writing replies") and done == total:
             batches.append(task)
         if (task, done) == ("Ablating: tiny", 3) and first_run:
             raise KeyboardInterrupt
@@ -61,11 +60,11 @@ def test_an_interrupted_ablation_resumes_and_shares_replies(tmp_path, monkeypatc
             Ablation(*read_ablation(config), progress).run(store)
         with store.read() as session:
             partial = report(session, 1).to_json()
-        assert (partial["state"], len(partial["studies"][0]["variants"]), len(batches)) == ("stopped", 3, 1)
+        assert (partial["state"], len(partial["studies"][0]["variants"]), len(batches)) == ("stopped", 3, 4)
         first_run = False
         whole = json.loads(json.dumps(Ablation(*read_ablation(config), progress).run(store).to_json()))
-    # Seven variants have three samplers. With the unwatermarked model, those fill two batches, and none ran twice.
-    assert (whole["campaign"], whole["state"], len(batches)) == (1, "finished", 2)
+    # Four samplers and the model itself write for diversity, and the bank and `kgw` for rates. None did so twice.
+    assert (whole["campaign"], whole["state"], len(batches)) == (1, "finished", 7)
     (study,) = whole["studies"]
     assert study["variants"][:3] == partial["studies"][0]["variants"]
 
@@ -79,34 +78,22 @@ def test_an_interrupted_ablation_resumes_and_shares_replies(tmp_path, monkeypatc
     assert by_name["gaussian (lexical)"]["components"] == ["gaussian"]
     assert by_name["gaussian (lexical)"]["difference"]["quality"]["perplexity"] == {"value": 0, "low": 0, "high": 0}
     assert by_name["aar"]["measured"]["quality"] != reference["measured"]["quality"]
+    assert [name for name, own in by_name.items() if own["measured"]["method"] == "generated"] == ["kgw"]
     assert [row["name"] for row in study["comparisons"]] == ["aar", "lexical units"]
 
     assert json.loads(automark("ablate", config, "--db", db, "--json")) == whole
     assert {"doubled (lexical)", "no watermark"} <= set(re.split(r"\s{2,}", automark("ablate", config, "--db", db)))
 
 
-def test_a_sampler_is_the_same_whatever_its_detector_or_spelling():
-    schemes = ["concordmark-low", "concordmark-high", "concordmark-low:score.prelude.nats=14", "core", "aar"]
-    samplers, wholes = zip(*map(Identities().of, map(read_spec, schemes)), strict=True)
-    assert [samplers.index(sampler) for sampler in samplers] == [0, 0, 0, 3, 4]
-    assert [wholes.index(whole) for whole in wholes] == [0, 1, 0, 3, 4]
+@pytest.mark.parametrize("file", ["kernels.py", "tails.py", "contexts/fixed.py", "data/common-words.json.gz"])
+def test_results_are_stale_after_a_change_to_the_library(monkeypatch, tmp_path, file):
+    def identity():
+        return Ablation(*read_ablation(written(tmp_path, TINY)), silent)._identity
 
-
-@pytest.mark.parametrize(
-    ("file", "unchanged"),
-    [
-        ("kernels.py", [False, False]),
-        ("tails.py", [False, False]),
-        ("contexts/fixed.py", [False, False]),
-        ("detectors/gamma.py", [True, False]),
-        ("contexts/ladder.py", [True, True]),
-    ],
-)
-def test_replies_and_results_are_stale_after_a_change_to_code_that_they_ran(monkeypatch, file, unchanged):
-    before, read = Identities().of(read_spec("core")), Path.read_bytes
-    assert list(Path(schemes.__file__).parent.rglob(file))
+    before, read = identity(), Path.read_bytes
+    assert identity() == before
     monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"\n" * path.match(file))
-    assert [old == new for old, new in zip(before, Identities().of(read_spec("core")), strict=True)] == unchanged
+    assert identity() != before
 
 
 @pytest.mark.parametrize("config", ["shipped", "studies: {all: {}}"])

@@ -43,11 +43,17 @@ def no_sandbox(monkeypatch):
 
 
 def test_a_whole_campaign_with_the_real_grader_and_no_sandbox(automark, write, no_sandbox):
-    write(TINY | {"baselines": ["kgw"], "budget": {"submissions": 1}})
+    baselines, grader = ["kgw", "core", "core:detector=gaussian"], TINY["grader"] | {"bank_replies": 32}
+    write(TINY | {"baselines": baselines, "grader": grader, "budget": {"submissions": 1}})
     status, shown, messages = automark("run", "campaign.yaml")
     assert status == 0, messages
     assert "✗" in shown and "Robustness" in shown and "Soundness" in messages and "\x1b" not in messages
-    baseline, found = json.loads(automark("history", "--json")[1])
+    baseline, core, gaussian, found = json.loads(automark("history", "--json")[1])
+    assert not baseline["planted"] and "planted" in shown and "real " in shown
+    assert core["planted"]["robustness"]["value"] > gaussian["planted"]["robustness"]["value"]
+    assert all(core["metrics"][name] == gaussian["metrics"][name] for name in ("perplexity", "self_bleu_3"))
+    methods = {row["name"]: row["method"] for row in json.loads(automark("leaderboard", "--json")[1])}
+    assert (methods["kgw"], methods["core"]) == ("generated", "planted")
     assert baseline["status"] == "rejected" and baseline["metrics"]["clean"]["median_neg_log10_p"] > 0
     assert found["agent"] == 1 and found["status"] in ("accepted", "rejected") and found["checks"]
     status, shown, _ = automark("show", baseline["id"])

@@ -44,6 +44,17 @@ def test_two_engines_measure_what_one_does_and_blame_the_scheme_alike(bubblewrap
     assert crash.outcome == "crashed" and "in sample" in crash.message and "KeyError" not in crash.message
 
 
+def test_a_bank_is_spread_over_the_engines_and_comes_out_the_same(tmp_path, monkeypatch):
+    used, call, found = set(), LocalExecutor.call, []
+    monkeypatch.setattr(LocalExecutor, "call", lambda own, *arguments: used.add(own.name) or call(own, *arguments))
+    for engines in (1, 2):
+        profile = small_profile(cpu_engines=engines).model_copy(update={"cache": tmp_path / str(engines)})
+        with closing(Grader(profile, Secret.from_seed(0), None, mode=Mode.STANDALONE)) as grader:
+            core = read_spec("core")
+            found.append([own.to_json() for own in (*grader.lab.plant([core], 24), grader.lab.generate(core, 12))])
+    assert used == {"engine 1", "engine 2"} and found[0] == found[1]
+
+
 def test_the_rehearsal_grades_a_job_and_calls_no_attacker():
     attacker = {"api": "chat", "model": "any", "base_url": "http://127.0.0.1:9"}
     profile = small_profile(attacker=attacker, evaluation={"attacks": ["paraphrase"]})

@@ -2,6 +2,8 @@
 baselines: [textseal]
 submissions: 2
 model_schemes: false
+search_designs: 10
+bank_replies: 0
 search_seconds: 30
 call_seconds: 60
 verification:

@@ -42,7 +42,7 @@ class Rig:
         self.socket.unlink(missing_ok=True)
         with Endpoint(self.socket) as endpoint:
             parts = (self._open_sandbox, endpoint, self.account, self.transcript, self.account.cancellation)
-            yield AgentContext(settings, self.facts, self.workspace, *parts, public_multiplier=None)
+            yield AgentContext(settings, self.facts, self.workspace, *parts, trials=None)
 
     def set_caps(self, **caps):
         with self.account.store.write() as session:

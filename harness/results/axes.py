@@ -1,0 +1,71 @@
+"""Compares many entries on one metric, each pair like with like."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evaluator.metrics import Method, Metric
+from evaluator.paired import Margins
+from evaluator.results import Result
+from harness.results.entries import Entry
+from schemes.arrays import Flags, Floats, Ints
+
+
+class Axis:
+    """Its tables have a row for each of some entries, by their places, and a column for every entry."""
+
+    def __init__(self, entries: Sequence[Entry], metric: Metric) -> None:
+        results = [result_of(entry, metric) for entry in entries]
+        self.metric, self.merits = metric, np.array([result.merit for result in results])
+        self._is_planted = np.array([result.method == Method.PLANTED for result in results], dtype=bool)
+        self._planted = _Figures([result for result in results if result.method == Method.PLANTED])
+        self._generated = _Figures([result_of(entry.generated, metric) for entry in entries])
+
+    def gaps(self, rows: Ints) -> Floats:
+        """By how much each is better than each other."""
+        return self._like_with_like(rows, _Figures.gaps)
+
+    def leads(self, rows: Ints, comparisons: int) -> tuple[Flags, Flags]:
+        """Whether each is clearly ahead of each other, and whether it is clearly behind."""
+        signs = self._like_with_like(rows, lambda figures, own: figures.clear_signs(own, comparisons))
+        return signs > 0, signs < 0
+
+    def _like_with_like(self, rows: Ints, compare: Callable[["_Figures", Ints], Any]) -> Any:
+        if self._is_planted.all():
+            return compare(self._planted, rows)
+        table = compare(self._generated, rows)
+        if (chosen := self._is_planted[rows]).any():
+            places = self._is_planted.cumsum()[rows[chosen]] - 1
+            table[np.ix_(chosen, self._is_planted)] = compare(self._planted, places)
+        return table
+
+
+class _Figures:
+    """Results that were all made in one way."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        self._results, self._merits = results, np.array([result.merit for result in results])
+
+    def gaps(self, rows: Ints) -> Floats:
+        return self._merits[rows, None] - self._merits
+
+    def clear_signs(self, rows: Ints, comparisons: int) -> Any:
+        """1 or −1 for a gap that is clear of the noise, and otherwise 0."""
+        below, above = self._margins.of(rows, comparisons)
+        if not self._results[0].metric.higher_is_better:
+            below, above = above, below
+        gaps = self.gaps(rows)
+        return (gaps > below).view(np.int8) - (gaps < -above).view(np.int8)
+
+    @cached_property
+    def _margins(self) -> Margins:
+        return Margins(self._results)
+
+
+def result_of(entry: Entry, metric: Metric) -> Result:
+    """For an entry that is known to have one."""
+    result = entry.result(metric)
+    assert result
+    return result
