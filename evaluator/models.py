@@ -10,6 +10,7 @@ from evaluator.cache import digest
 from evaluator.protocol import Precision
 from schemes.errors import BadInput, Fault
 
+INTEGERS = "int8"  # The precision of a model whose linear layers work in 8 bits.
 _WANTED_FILES = ["*.json", "*.jinja", "model*.safetensors"]
 
 
@@ -82,13 +83,21 @@ def locate(model: str) -> ModelFolder:
     return folder
 
 
-def resolve_precision(precision: Precision, gpu: int | None) -> str:
+def resolve_precision(precision: str, gpu: int | None) -> str:
     """Without instructions for it, bfloat16 is far slower than float32."""
     if precision != "auto":
         return precision
+    return "bfloat16" if gpu is not None or _processor_has("avx512_bf16") else "float32"
+
+
+def attacker_precision(precision: Precision, on_gpu: bool) -> str:
+    """An attack need not follow its model's distribution exactly, so it works in 8 bits where that is faster."""
+    return INTEGERS if precision == "auto" and not on_gpu and _processor_has("avx512_vnni") else precision
+
+
+def _processor_has(instructions: str) -> bool:
     processor = Path("/proc/cpuinfo")
-    native = gpu is not None or (processor.is_file() and "avx512_bf16" in processor.read_text())
-    return "bfloat16" if native else "float32"
+    return processor.is_file() and instructions in processor.read_text()
 
 
 def _snapshot(model: str) -> ModelFolder:

@@ -31,6 +31,7 @@ _PARAPHRASES = {
     ),
     "Chinese": ("由于受到河水的破坏，这座旧桥在去年冬季停止了通行。", "她面带微笑，提上手袋，匆匆赶往"),
 }
+_PER_ROW = 3  # A sentence needs far less memory than a reply, and each step of a batch has a large fixed cost.
 _GREEDY = Sampling(top_k=1)
 _CAREFUL = Sampling(temperature=0.7)
 _FREE = Sampling(temperature=0.85)
@@ -53,7 +54,9 @@ class LocalWriter(Writer):
         prompts = self.encode([self.instruction + text for text in texts])
         limits = [round(self.growth * len(tokens)) + 8 for tokens in self.engine.encode(texts)]
         seeds = secret.keys(len(texts)).tolist()
-        jobs = [Job(prompt, 0, seed, limit, 1) for prompt, seed, limit in zip(prompts, seeds, limits, strict=True)]
+        jobs = [
+            Job(prompt, 0, seed, limit, 1, _PER_ROW) for prompt, seed, limit in zip(prompts, seeds, limits, strict=True)
+        ]
         replies = self.engine.complete(jobs, self.retry if attempt else self.first_try, self.task)
         ended = (tokens[-1] in self.engine.end_tokens for tokens in replies)
         return [text if whole else None for text, whole in zip(self.engine.decode(replies), ended, strict=True)]

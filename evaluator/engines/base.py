@@ -18,6 +18,7 @@ from schemes.runner import LocalRunner, Runner
 from schemes.sampling import Sampling
 from schemes.vocabulary import read_vocabulary
 
+_VERSION = 2  # Raise it when batching or rounding changes what a seed gives, so that cached results are not reused.
 _TOKENS_READ_AT_ONCE = 1_024  # Scoring holds the logits of this many tokens at once.
 
 
@@ -30,6 +31,7 @@ class Job:
     seed: int = field(repr=False)
     max_tokens: int  # A reply that is not cut off here ends in an end-of-text token.
     min_tokens: int = 0  # End-of-text is not on offer until the reply has this many tokens.
+    per_row: int = 1  # So many short jobs like this one count as one reply towards the size of a batch.
 
 
 class Engine(ABC):
@@ -61,7 +63,7 @@ class Engine(ABC):
     @property
     def identity(self) -> list[Any]:
         """All that the engine's output depends on, beside its input."""
-        return [type(self).__name__, self.folder.revision, self.precision]
+        return [type(self).__name__, _VERSION, self.folder.revision, self.precision]
 
     @property
     def copies(self) -> int:
@@ -102,7 +104,8 @@ def batches_by_prompt(jobs: Sequence[Job], batch_size: int) -> list[Ints]:
     Like prompts go together, since they need little padding and share their prefill.
     """
     order = sorted(range(len(jobs)), key=lambda index: (len(jobs[index].prompt), jobs[index].prompt.tobytes()))
-    return [np.sort(batch) for batch in np.array_split(order, -(-len(jobs) // batch_size))] if jobs else []
+    rows = batch_size * min((job.per_row for job in jobs), default=1)
+    return [np.sort(batch) for batch in np.array_split(order, -(-len(jobs) // rows))] if jobs else []
 
 
 def batches_by_length(texts: Sequence[Ints]) -> list[list[int]]:

@@ -9,7 +9,10 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers.cache_utils import Cache, DynamicCache, DynamicLayer, EncoderDecoderCache
 
+from evaluator.engines.attention import ATTENTION, Opening
 from schemes.arrays import Ints
+
+_ROUND_ROWS = 16
 
 
 class CausalBatch:
@@ -26,8 +29,10 @@ class CausalBatch:
         columns = zip(*(prompt[:-1] for prompt in numbers), strict=False)
         opening = [column[0] for column in takewhile(lambda column: plain and len(set(column)) == 1, columns)]
         self._mask = torch.ones((1, 0), dtype=torch.bool, device=model.device)
+        self._opening: dict[str, Opening] = {}
+        self._first_position = 0
         if opening:
-            self._feed(*padded([opening], model.device, "left"))
+            self._read_opening(opening)
         self._select([0] * len(numbers))
         self._feed(*padded([prompt[len(opening) :] for prompt in numbers], model.device, "left"))
         self._select(rows)
@@ -37,10 +42,21 @@ class CausalBatch:
     @torch.inference_mode()
     def advance(self, places: Ints, tokens: Ints) -> None:
         """Keep only the rows at these places, in this order, and add a token to each."""
-        if len(places) < len(self._mask):
-            self._select(places.tolist())
-        ids = torch.from_numpy(tokens).to(self._model.device)[:, None]
+        rows, ids = _rounded_up(places, tokens, self._mask)
+        self._select(rows.tolist())
         self._feed(ids, torch.ones_like(ids, dtype=torch.bool))
+        self.logits = self.logits[: len(places)]
+
+    def _read_opening(self, tokens: list[int]) -> None:
+        """If every layer's attention can keep the opening apart, the rows' caches start after it."""
+        apart = Opening()
+        self._opening = {"opening": apart} if self._model.config._attn_implementation == ATTENTION else {}
+        self._feed(*padded([tokens], self._model.device, "left"))
+        if len(apart.layers) == len(self._cache.layers):
+            self._cache = DynamicCache(config=self._model.config)
+            self._mask, self._first_position = self._mask[:, :0], len(tokens)
+        else:
+            self._opening = {}
 
     def _select(self, rows: list[int]) -> None:
         if self._mask.shape[1] and rows != list(range(len(self._mask))):
@@ -53,10 +69,11 @@ class CausalBatch:
         self.logits = self._model(
             input_ids=ids,
             attention_mask=self._mask,
-            position_ids=positions,
+            position_ids=self._first_position + positions,
             past_key_values=self._cache,
             use_cache=True,
             logits_to_keep=1,
+            **self._opening,
         ).logits[:, -1]
 
 
@@ -73,17 +90,27 @@ class Seq2SeqBatch:
 
     @torch.inference_mode()
     def advance(self, places: Ints, tokens: Ints) -> None:
-        if len(places) < len(self._mask):
-            rows = torch.from_numpy(places)
+        rows, ids = _rounded_up(places, tokens, self._mask)
+        if rows.tolist() != list(range(len(self._mask))):
             self._cache.reorder_cache(rows)  # type: ignore[arg-type]
             self._mask, self._encoded = self._mask[rows], _keep_rows(self._encoded, rows)
         self.logits: torch.Tensor = self._model(
             encoder_outputs=(self._encoded,),
             attention_mask=self._mask,
-            decoder_input_ids=torch.from_numpy(tokens).to(self._model.device)[:, None],
+            decoder_input_ids=ids,
             past_key_values=self._cache,
             use_cache=True,
-        ).logits[:, -1]
+        ).logits[: len(places), -1]
+
+
+def _rounded_up(places: Ints, tokens: Ints, mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rows to keep and a column of their tokens, with idle rows at the end that make a round number.
+
+    oneDNN compiles its matrix products anew for each number of rows, which costs more than a few idle rows do.
+    """
+    idle = np.arange(len(places), min(len(mask), len(places) + -len(places) % _ROUND_ROWS))
+    ids = torch.from_numpy(np.pad(tokens, (0, len(idle))))
+    return torch.from_numpy(np.append(places, idle)), ids.to(mask.device)[:, None]
 
 
 def padded(texts: Sequence[Any], device: torch.device, side: str) -> tuple[torch.Tensor, torch.Tensor]:
@@ -127,7 +154,7 @@ def _reserve(cache: Cache, room: int) -> None:
 
 
 def _keep_rows(tensor: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-    """`tensor[rows]` in place. A row either stays where it is or comes from beyond the new end."""
+    """`tensor[rows]` in place. A row either stays where it is or comes from a later place that is left alone."""
     for place, row in enumerate(rows.tolist()):
         if place != row:
             tensor[place] = tensor[row]

@@ -1,45 +1,83 @@
 """Changes that make a model faster on a CPU and leave its results the same, up to rounding."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from evaluator.engines.attention import ATTENTION, attend
+from evaluator.engines.kernels import gated, quantised, rescaled, rms_norm
 from evaluator.engines.threads import share_cores
 
-_ATTENTION = "sdpa_grouped"
 _USUAL_ROWS = 64
+_TOKENS_IN_CACHE = 512
+
+# Classes are known by name, as their formulas were checked. Any other keeps its own code.
+_FAMILIES = ("Llama", "Mistral", "Qwen2", "Qwen3")
+_RMS_NORMS = {"T5LayerNorm", *(f"{family}RMSNorm" for family in _FAMILIES)}
+_GATED_BLOCKS = {  # The names of the parts of down(activation(gate(x)) · up(x)).
+    "T5DenseGatedActDense": ("wo", "act", "wi_0", "wi_1"),
+    **{f"{family}MLP": ("down_proj", "act_fn", "gate_proj", "up_proj") for family in _FAMILIES},
+}
+# The a and b of activations that are x · sigmoid(a·x + b·x³).
+_ACTIVATIONS = {"SiLUActivation": (1.0, 0.0), "NewGELUActivation": (1.5957691216, 0.0713548163)}
+
+_onednn = torch.ops.mkldnn
+Layer = Callable[[torch.Tensor], torch.Tensor]
 
 
-def tune_for_cpu(model: Any) -> None:
+def tune_for_cpu(model: Any, integers: bool) -> None:
+    """With `integers`, linear layers work in 8 bits, which is twice as fast as bfloat16 and rounds more coarsely."""
     share_cores(model)
-    if model.config._attn_implementation == "sdpa" and not model.config.is_encoder_decoder:
-        AttentionInterface.register(_ATTENTION, _grouped_attention)
-        AttentionMaskInterface.register(_ATTENTION, sdpa_mask)
-        model.set_attn_implementation(_ATTENTION)
-    mkldnn = torch.ops.mkldnn
-    if torch.backends.mkldnn.is_available() and (model.dtype == torch.float32 or mkldnn._is_mkldnn_bf16_supported()):
-        for module in model.modules():
-            if type(module) is torch.nn.Linear:
-                _pack(module)
+    AttentionInterface.register(ATTENTION, attend)
+    AttentionMaskInterface.register(ATTENTION, sdpa_mask)
+    for module in model.modules():
+        if hasattr(module, "set_attn_implementation") and module.config._attn_implementation == "sdpa":
+            module.set_attn_implementation(ATTENTION)  # An encoder and a decoder can have settings of their own.
+        elif type(module).__name__ in _RMS_NORMS:
+            module.forward = partial(rms_norm, weight=module.weight, epsilon=module.variance_epsilon)
+    if integers:
+        _replace_layers(model, _integer_layer)
+    elif torch.backends.mkldnn.is_available() and (model.dtype == torch.float32 or _onednn._is_mkldnn_bf16_supported()):
+        _replace_layers(model, _packed_layer)
 
 
-def _pack(linear: torch.nn.Linear) -> None:
+def _packed_layer(linear: torch.nn.Linear) -> Layer:
     """Lay the weights out for oneDNN once, where a plain layer does it at every call."""
-    mkldnn = torch.ops.mkldnn
-    weight, bias = mkldnn._reorder_linear_weight(linear.weight, _USUAL_ROWS), linear.bias
-    linear.forward = lambda input: mkldnn._linear_pointwise(input, weight, bias, "none", [], "")  # type: ignore[method-assign]
+    weight, bias = _onednn._reorder_linear_weight(linear.weight, _USUAL_ROWS), linear.bias
+    return lambda states: _onednn._linear_pointwise(states, weight, bias, "none", [], "")
 
 
-def _grouped_attention(
-    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor | None, **options: Any
-) -> tuple[torch.Tensor, None]:
-    """In a step of one token, heads that share their keys become rows of one query, so the cache is not copied."""
-    rows, heads, length, size = query.shape
-    if length > 1 or options.get("position_bias") is not None:
-        return sdpa_attention_forward(module, query, key, value, mask, **options)
-    grouped = query.reshape(rows, key.shape[1], -1, size)
-    output = torch.nn.functional.scaled_dot_product_attention(grouped, key, value, mask, scale=options.get("scaling"))
-    return output.reshape(rows, 1, heads, -1), None
+def _integer_layer(linear: torch.nn.Linear) -> Layer:
+    """Each token is rounded on its own scale, so that no row of a batch affects another."""
+    (weight, weight_steps), bias = quantised(linear.weight), linear.bias
+    columns = weight.T
+
+    def layer(states: torch.Tensor) -> torch.Tensor:
+        multiples, steps = quantised(states)
+        output = rescaled(torch._int_mm(multiples, columns), steps, weight_steps, states.dtype)
+        return (output if bias is None else output.add_(bias)).view(*states.shape[:-1], -1)
+
+    return layer
+
+
+def _replace_layers(module: Any, faster: Callable[[torch.nn.Linear], Layer]) -> None:
+    parts = [getattr(module, name) for name in _GATED_BLOCKS.get(type(module).__name__, ())]
+    if parts and (activation := _ACTIVATIONS.get(type(parts[1]).__name__)):
+        down, gate, up = (faster(parts[place]) for place in (0, 2, 3))
+        module.forward = partial(_in_slices, lambda states: down(gated(gate(states), up(states), *activation)))
+    elif type(module) is torch.nn.Linear:
+        module.forward = partial(_in_slices, faster(module))  # type: ignore[method-assign]
+    else:
+        for child in module.children():
+            _replace_layers(child, faster)
+
+
+def _in_slices(layer: Layer, states: torch.Tensor) -> torch.Tensor:
+    """Apply a layer to some of the tokens at a time, so that what it works out on the way stays in the cache."""
+    if states.numel() <= _TOKENS_IN_CACHE * states.shape[-1]:
+        return layer(states)
+    return torch.cat([*map(layer, states.flatten(0, -2).split(_TOKENS_IN_CACHE))]).view(*states.shape[:-1], -1)

@@ -1,5 +1,6 @@
 """A model's weights on their device. Only small arrays leave it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,10 +13,12 @@ from safetensors import SafetensorError
 from evaluator.engines.batches import CausalBatch, Seq2SeqBatch, padded
 from evaluator.engines.cpu import tune_for_cpu
 from evaluator.engines.tokenizer import Tokenizer
-from evaluator.models import ModelFolder
+from evaluator.models import INTEGERS, ModelFolder, resolve_precision
 from schemes.arrays import Flags, Ints
 from schemes.contract import TOP_RIVALS, Text
 from schemes.errors import BadInput, Fault
+
+_GROUP_SIZE = 32
 
 
 class Network:
@@ -23,13 +26,15 @@ class Network:
         self, folder: ModelFolder, tokenizer: Tokenizer, precision: str, gpu: int | None, sharded: bool = False
     ) -> None:
         require_gpu(gpu)
-        self._model = _load(folder, getattr(torch, precision), "auto" if sharded else None)
+        integers = precision == INTEGERS
+        dtype = getattr(torch, resolve_precision("auto", gpu) if integers else precision)
+        self._model = _load(folder, dtype, "auto" if sharded else None)
         self._start_token = tokenizer.start_token
         # Logits are often padded beyond the tokenizer, and a tokenizer can have tokens that the model lacks.
         self._width = min(tokenizer.size, self._model.get_output_embeddings().out_features)
         self._end_tokens = tokenizer.end_tokens[tokenizer.end_tokens < self._width].tolist()
         if gpu is None:
-            tune_for_cpu(self._model)
+            tune_for_cpu(self._model, integers)
         elif not sharded:
             self._model.to(torch.device("cuda", gpu))
 
@@ -43,11 +48,11 @@ class Network:
     @torch.inference_mode()
     def likeliest(self, logits: torch.Tensor, count: int | None, may_end: Flags) -> tuple[NDArray[np.float32], Ints]:
         """The largest logits of each row, and their tokens."""
-        logits = logits[:, : self._width]
+        logits[:, self._width :] = -torch.inf
         too_short = torch.from_numpy(np.flatnonzero(~may_end)).to(logits.device)
         for token in self._end_tokens:
             logits[too_short, token] = -torch.inf
-        values, ids = logits.topk(min(count or self._width, self._width))
+        values, ids = _largest(logits, min(count or self._width, self._width))
         return _finite(values.float(), values[:, 0]), ids.cpu().numpy()
 
     @torch.inference_mode()
@@ -93,6 +98,19 @@ def _load(folder: ModelFolder, dtype: torch.dtype, device_map: str | None) -> An
         return model.requires_grad_(False)
     except (OSError, ValueError, SafetensorError) as error:
         raise BadInput(f"Cannot load the model in {folder.path}: {error}") from error
+
+
+def _largest(logits: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """`logits.topk(count)`, but faster: the largest entries all lie in the groups that have the largest maxima."""
+    rows, width = logits.shape
+    size = math.gcd(width, _GROUP_SIZE)
+    groups = width // size  # Token t is in group t mod `groups`, so that the maxima are found in vector steps.
+    if count >= groups:
+        return logits.topk(count)
+    best = logits.reshape(rows, size, groups).amax(1).topk(count, sorted=False).indices
+    ids = (best[:, None] + torch.arange(0, width, groups, device=logits.device)[:, None]).flatten(1)
+    values, places = logits.gather(1, ids).topk(count)
+    return values, ids.gather(1, places)
 
 
 def _finite(values: torch.Tensor, witness: torch.Tensor) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""One engine for each model, however many roles it has."""
+"""One engine for each model and precision, however many roles it has."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import Any
 
 from evaluator.engines.base import Engine
 from evaluator.engines.transformers import TransformersEngine
-from evaluator.models import ModelFolder, locate
+from evaluator.models import ModelFolder, attacker_precision, locate
 from evaluator.protocol import Protocol
 from schemes.errors import BadInput
 from schemes.progress import Progress
@@ -20,6 +20,7 @@ class EnginePool:
 
     def __init__(self, protocol: Protocol, gpus: Sequence[int], progress: Progress) -> None:
         self._protocol, self._gpus, self._progress = protocol, list(gpus), progress
+        self._attacker_precision = attacker_precision(protocol.precision, bool(gpus))
         self._attackers: dict[ModelFolder, Engine] = {}
         self.folders: dict[str, ModelFolder] = {}  # Those asked for so far, by name.
 
@@ -36,9 +37,9 @@ class EnginePool:
         return self._build(TransformersEngine, folder, 0)
 
     def attacker(self, name: str) -> Engine:
-        """The engine of the model `name`, which is the generator itself if they are the same model."""
+        """The engine of the model `name`, which is the generator itself if their model and precision are the same."""
         folder = self._folder(name)
-        if folder == self.generator.folder:
+        if folder == self.generator.folder and self._attacker_precision == self._protocol.precision:
             return self.generator
         if folder not in self._attackers:
             self._attackers[folder] = self._build(TransformersEngine, folder, -1)
@@ -61,8 +62,10 @@ class EnginePool:
         return self.folders[name]
 
     def _build(self, kind: type[TransformersEngine], folder: ModelFolder, place: int, **options: Any) -> Engine:
+        """`place` is 0 for the generator, and -1 for an attacker."""
         gpu = self._gpus[place] if self._gpus else None
-        return kind(folder, self._protocol.precision, self._progress, self._protocol.batch_size, gpu, **options)
+        precision = self._attacker_precision if place else self._protocol.precision
+        return kind(folder, precision, self._progress, self._protocol.batch_size, gpu, **options)
 
     def _tensor_parallel(self) -> dict[str, Any]:
         """vLLM's options for a model that is split over the first GPUs."""

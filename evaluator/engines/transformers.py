@@ -8,7 +8,6 @@ import numpy as np
 
 from evaluator.engines.base import Engine, Job, batches_by_length, batches_by_prompt
 from evaluator.models import ModelFolder, resolve_precision
-from evaluator.protocol import Precision
 from schemes.arrays import Flags, Ints
 from schemes.contract import Text
 from schemes.progress import Progress
@@ -27,7 +26,7 @@ class TransformersEngine(Engine):
     sharded = False  # Whether the layers are shared out over all the GPUs that this process sees.
 
     def __init__(
-        self, folder: ModelFolder, precision: Precision, progress: Progress, batch_size: int, gpu: int | None = None
+        self, folder: ModelFolder, precision: str, progress: Progress, batch_size: int, gpu: int | None = None
     ) -> None:
         super().__init__(folder, resolve_precision(precision, gpu), progress)
         self._batch_size, self._gpu = batch_size, gpu

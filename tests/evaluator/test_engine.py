@@ -6,11 +6,12 @@ import torch
 import transformers
 
 from evaluator.engines.base import Job, batches_by_prompt, unwatermarked
+from evaluator.engines.pool import EnginePool
 from evaluator.models import locate
-from evaluator.protocol import SMALL_MODEL
+from evaluator.protocol import SMALL_MODEL, Protocol
 from schemes.errors import BadInput, Fault
 from schemes.sampling import NOT_ASKED, Sampling
-from tests.evaluator.helpers import TRANSLATOR, engine_for
+from tests.evaluator.helpers import TRANSLATOR, engine_for, quiet
 
 PROMPTS = ["Name a colour.", "Tell me a very short story about an old cat.", "Name a colour.", "Hi"]
 TOKENS = 49_152
@@ -98,6 +99,33 @@ def test_bfloat16_is_close_and_is_cached_apart():
     np.testing.assert_allclose(rough.read(texts, "")[0].logprobs, exact.read(texts, "")[0].logprobs, atol=0.5)
     assert len(rough.complete([Job(texts[0], 0, 0, 2, 2)], Sampling(), "")[0]) == 2
     assert rough.identity != exact.identity
+
+
+@pytest.mark.parametrize("model", [SMALL_MODEL, TRANSLATOR])
+def test_eight_bits_offer_nearly_the_exact_distribution(model):
+    exact, rough = engine_for(model), engine_for(model, "int8")
+    tasks = [f"translate English to French: {prompt}" for prompt in PROMPTS]
+    prompts = exact.tokenizer.encode(tasks, framed=True) if model == TRANSLATOR else exact.tokenizer.encode_chat(tasks)
+    batches = [engine._network.start(prompts, 4) for engine in (exact, rough)]
+    distances = []
+    for _ in range(4):
+        due, found = (batch.logits.float().softmax(1) for batch in batches)
+        distances.append([(due - other).abs().sum(1).mean() / 2 for other in (found, found.roll(1, 0))])
+        for batch in batches:
+            batch.advance(np.arange(len(prompts)), due.argmax(1).numpy())
+    to_own_row, to_another_row = np.mean(distances, axis=0)
+    assert 0 < to_own_row < 0.15 < to_another_row / 2
+    assert rough.identity != exact.identity
+
+
+def test_only_attackers_work_in_eight_bits_and_only_if_the_precision_is_left_open(monkeypatch):
+    monkeypatch.setattr("evaluator.models._processor_has", lambda instructions: True)
+    pool = EnginePool(Protocol(), [], quiet)
+    assert (pool.generator.precision, pool.attacker(SMALL_MODEL).precision) == ("bfloat16", "int8")
+    shared = [EnginePool(Protocol(precision="float32"), [], quiet), EnginePool(Protocol(), [0], quiet)]
+    monkeypatch.setattr("evaluator.models._processor_has", lambda instructions: False)
+    for pool in [*shared, EnginePool(Protocol(), [], quiet)]:
+        assert pool.attacker(SMALL_MODEL) is pool.generator
 
 
 def test_without_top_k_the_engine_draws_the_tail_in_several_batches(tmp_path):

@@ -43,11 +43,17 @@ class EngineSpec:
                     "shared folder, or a copy that keeps the files' times."
                 )
 
-    def generate(self, model: str, sampling: Sampling, runner: Runner, jobs: list[Job]) -> list[tuple[int, Trace]]:
-        return list(_engines(self).attacker(model).generate(runner, jobs, sampling, ""))
+    def generate(
+        self, model: str | None, sampling: Sampling, runner: Runner, jobs: list[Job]
+    ) -> list[tuple[int, Trace]]:
+        return list(self._engine(model).generate(runner, jobs, sampling, ""))
 
-    def read(self, model: str, _: None, texts: list[Ints]) -> list[Text]:
-        return _engines(self).attacker(model).read(texts, "")
+    def read(self, model: str | None, _: None, texts: list[Ints]) -> list[Text]:
+        return self._engine(model).read(texts, "")
+
+    def _engine(self, attacker: str | None) -> Engine:
+        """The attacker of that name, or else the generator."""
+        return _engines(self).attacker(attacker) if attacker else _engines(self).generator
 
 
 @cache
@@ -60,7 +66,7 @@ class DistributedEngine(Engine):
 
     is_remote = True
 
-    def __init__(self, model: Engine, name: str, spec: EngineSpec, pool: Pool) -> None:
+    def __init__(self, model: Engine, name: str | None, spec: EngineSpec, pool: Pool) -> None:
         super().__init__(model.folder, model.precision, model.progress)
         self._model, self._name, self._spec, self._pool = model, name, spec, pool
 
@@ -108,5 +114,5 @@ class DistributedEngines(EnginePool):
         """GPUs and vLLM are for the executors to have."""
 
     def _build(self, kind: type[TransformersEngine], folder: ModelFolder, place: int, **options: Any) -> Engine:
-        name = next(name for name, found in self.folders.items() if found == folder)
+        name = next(name for name, found in self.folders.items() if found == folder) if place else None
         return DistributedEngine(super()._build(kind, folder, place, **options), name, self._spec, self._pool)
