@@ -178,7 +178,7 @@ class Composed(Scheme, Plantable):
             if type(score).abstains is not Score.abstains:
                 request, asked, positions = Request(0, rng), positions, []
                 for position in asked:
-                    request.tokens = tokens[:position]
+                    request.tokens += tokens[len(request.tokens) : position]
                     if not score.abstains(request, reply.probs[position]):
                         positions.append(position)
         return np.array(positions, dtype=np.int64)

@@ -77,7 +77,12 @@ def offset_addresses(seeds: Hashes) -> Hashes:
 
 def levels(uniforms: Floats) -> Floats:
     """⌊−log₂(1 − U)⌋, which is l with probability 2^−(l+1)."""
-    return -np.frexp(np.clip(1 - uniforms, 2.0**-53, 1 - 2.0**-53))[1].astype(np.float64)
+    return -np.frexp(inside(1 - uniforms))[1].astype(np.float64)
+
+
+def inside(uniforms: Floats) -> Floats:
+    """Keep values that have rounded to 0 or 1 just off those ends, as keyed uniforms are."""
+    return np.minimum(np.maximum(uniforms, 2.0**-53), 1 - 2.0**-53)
 
 
 def channel(field: Field, index: int) -> Field:

@@ -5,26 +5,23 @@ the scheme wrote it, has the same distribution as a marked reply with its key. E
 that draw, and this file has what the rules share. Several *draws* are made at once, each under a key of its own.
 """
 
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from schemes.arrays import Floats, Hashes, Ints, Keys
-from schemes.components.field import Field, KeyedField, channel
+from schemes.components.field import Field, KeyedField, inside
 from schemes.components.words import Words
 from schemes.contract import Text
 from schemes.jit import kernel
 from schemes.kernels import new_tally, row_of
-from schemes.prf import NO_SEED
+from schemes.prf import NO_SEED, seed_of
 from schemes.replies import Trace
 
 NO_CELL = -1
-_EDGE = 2.0**-53  # Keyed uniforms keep this far from 0 and 1.
-_FIRST_PRIVATE_CHANNEL = 1 << 16  # Beyond those that a scheme can have.
 
 PlantedTest = Callable[[Text], Floats]  # From a text, such as the reply after an attack, to a p-value for each draw.
 
@@ -86,7 +83,7 @@ class Steps:
 
     def noise(self, purpose: str) -> Field:
         """Private randomness. Being a field, it gives an address the same value each time that a text asks for it."""
-        return channel(self.field, _FIRST_PRIVATE_CHANNEL + zlib.crc32(purpose.encode()))
+        return KeyedField(self.field.keys ^ _salt(purpose))
 
     def private(self, purpose: str, cells: Ints) -> Floats:
         """That noise at some cells, as (cells, draws)."""
@@ -122,9 +119,9 @@ class PlantedField(Field):
         return table
 
 
-def inside(uniforms: Floats) -> Floats:
-    """Keep values that have rounded to 0 or 1 just off those ends."""
-    return np.minimum(np.maximum(uniforms, _EDGE), 1 - _EDGE)
+@cache
+def _salt(purpose: str) -> np.uint64:
+    return np.uint64(seed_of(list(purpose.encode())))
 
 
 @kernel

@@ -10,9 +10,9 @@ import numpy as np
 
 from schemes import vector_math
 from schemes.arrays import Floats, Hashes, Ints
-from schemes.components.field import Field
+from schemes.components.field import Field, inside
 from schemes.components.kinds import PRIVATE_SCORES, Trait
-from schemes.components.planting import Index, Planted, Steps, inside
+from schemes.components.planting import Index, Planted, Steps
 from schemes.components.scores import Score
 from schemes.contract import Request
 from schemes.jit import inlined, kernel

@@ -20,6 +20,8 @@ from schemes.components.thesaurus import Thesaurus
 from schemes.errors import BadInput
 from schemes.jit import inlined
 
+NO_SENSE = -1
+
 
 class Words:
     """Its tables are made on first use, and shared by all schemes with that vocabulary, as a search loads hundreds."""
@@ -71,19 +73,23 @@ class Words:
         """In UTF-8 bytes. A part of a character counts as one, and so does an id beyond the vocabulary."""
         return np.array([*(len(text.replace("\ufffd", "?").encode()) for text in self._vocabulary), 1])
 
-    def senses(self, lexicon: str | None = None) -> list[int | str | None]:
-        """Each token's first synset, if it is an ASCII word of 3 letters or more, or a word of the lexicon."""
+    def senses(self, lexicon: str | None = None) -> Ints:
+        """A number for each token's first synset, or `NO_SENSE`.
+
+        Only an ASCII word of 3 letters or more has one, or a word of the lexicon.
+        """
         if not lexicon:
             return self._english_senses
-        foreign = self._read_lexicon(lexicon)
-        return [foreign.get(word, sense) for word, sense in zip(self.spellings, self._english_senses, strict=True)]
+        foreign, english = self._read_lexicon(lexicon), self._english_senses
+        numbers = {synset: english.max() + place for place, synset in enumerate(set(foreign.values()), 1)}
+        return np.maximum(english, [numbers.get(foreign.get(word, ""), NO_SENSE) for word in self.spellings])
 
     @cached_property
-    def _english_senses(self) -> list[int | str | None]:
-        return [_english_sense(word) if word.isascii() else None for word in self.spellings]
+    def _english_senses(self) -> Ints:
+        return np.array(list(map(_english_sense, self.spellings)), dtype=np.int64)
 
     def with_a_sense(self, lexicon: str | None = None) -> Flags:
-        return _token_set(sense is not None for sense in self.senses(lexicon))
+        return np.append(self.senses(lexicon) != NO_SENSE, False)
 
     def in_common_pair(self, previous: int | Ints, tokens: Ints) -> Flags:
         """Whether each token, after `previous`, makes one of the public corpus's 10,000 commonest pairs."""
@@ -135,8 +141,9 @@ def _tables_of(vocabulary: tuple[str, ...]) -> dict[str, Any]:
     return {}
 
 
-def _english_sense(word: str) -> int | None:
-    return wordnet.first_synset(word) if len(word) >= 3 and word.isalpha() else None
+def _english_sense(word: str) -> int:
+    synset = wordnet.first_synset(word) if len(word) >= 3 and word.isascii() and word.isalpha() else None
+    return NO_SENSE if synset is None else synset
 
 
 @cache

@@ -7,9 +7,9 @@ import pydantic
 
 from schemes.arrays import Floats, Hashes, Keys
 from schemes.components.base import Component
-from schemes.components.field import DerivedField, Field, KeyedField, channel
+from schemes.components.field import DerivedField, Field, KeyedField, channel, inside
 from schemes.components.kinds import CHANNELS, Trait
-from schemes.components.planting import Steps, inside
+from schemes.components.planting import Steps
 from schemes.components.scores import Score
 from schemes.contract import Request
 from schemes.jit import kernel

@@ -1,4 +1,3 @@
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -6,7 +5,7 @@ from pydantic import PositiveInt
 
 from schemes.arrays import Flags
 from schemes.components.units import Unit, UnitMap
-from schemes.components.words import Words
+from schemes.components.words import NO_SENSE, Words
 
 
 class Lexical(Unit):
@@ -27,16 +26,10 @@ class Lexical(Unit):
         return [{}, {"max_members": 8}]
 
     def map(self, words: Words) -> UnitMap:
-        members = defaultdict(list)
-        for token, sense in enumerate(words.senses(self.lexicon)):
-            if sense is not None:
-                members[sense].append(token)
-        classes = list(range(len(words.spellings)))
-        for tokens in members.values():
-            if len(tokens) <= (self.max_members or len(tokens)):
-                for token in tokens:
-                    classes[token] = tokens[0]
-        return UnitMap(np.array(classes, dtype=np.int64))
+        senses = words.senses(self.lexicon)
+        _, firsts, places, sizes = np.unique(senses, return_index=True, return_inverse=True, return_counts=True)
+        joined = (senses != NO_SENSE) & (sizes[places] <= (self.max_members or len(senses)))
+        return UnitMap(np.where(joined, firsts[places], np.arange(len(senses))))
 
     def eligible(self, words: Words) -> Flags:
         return words.with_a_sense(self.lexicon)
