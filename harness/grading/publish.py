@@ -37,6 +37,7 @@ def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Pu
         "prompts": "prompts.jsonl",
         "verification": profile.verification.public().model_dump(mode="json"),
         "evaluation": evaluation,
+        "bank_replies": profile.search_replies,
         "call_seconds": profile.call_seconds,
         "cache": str(cache),
     }
