@@ -86,7 +86,7 @@ studies:
   presets:
     multiplier: 1  # As in the paper's table of presets.
     draws: 8
-    evaluation: &many {diversity_prompts: 40, diversity_replies: 16}
+    evaluation: &many {diversity_prompts: 32, diversity_replies: 16}
     changes:
       residual race: {transform: residual-race}
       gaussian detector: {detector: gaussian}

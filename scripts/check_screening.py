@@ -19,7 +19,7 @@ from harness.ablation.run import Ablation
 from harness.cli.console import progress_bars
 from schemes.spec import preset_names, read_spec
 
-REPLIES = 128
+REPLIES = 64
 
 
 def rates(experiment: Experiment) -> None:
