@@ -109,7 +109,7 @@ def batches_by_prompt(jobs: Sequence[Job], batch_size: int) -> list[Ints]:
 
 
 def batches_by_length(texts: Sequence[Ints]) -> list[list[int]]:
-    """Cut texts into batches that fit in memory when scored, as indices, the longest texts first."""
+    """Cut texts into batches that need little padding and fit in memory when scored, as indices, the longest first."""
     waiting, batches, start = sorted(range(len(texts)), key=lambda index: -len(texts[index])), [], 0
     while start < len(texts):
         rows = max(1, _TOKENS_READ_AT_ONCE // (1 + len(texts[waiting[start]])))

@@ -1,6 +1,7 @@
 """The state of a batch of replies inside a model: a cache that never reallocates, and the next token's logits."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from itertools import takewhile
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.cache_utils import Cache, DynamicCache, DynamicLayer, EncoderDecoderCache
 
 from evaluator.engines.attention import ATTENTION, Opening
+from evaluator.engines.base import batches_by_length
 from schemes.arrays import Ints
 
 _ROUND_ROWS = 16
@@ -17,6 +19,8 @@ _ROUND_ROWS = 16
 
 class CausalBatch:
     """Prompts are read once however often they repeat, and so is the opening that they all share."""
+
+    logits: torch.Tensor
 
     @torch.inference_mode()
     def __init__(self, model: Any, prompts: Sequence[Ints], steps: int) -> None:
@@ -33,10 +37,12 @@ class CausalBatch:
         self._first_position = 0
         if opening:
             self._read_opening(opening)
-        self._select([0] * len(numbers))
-        self._feed(*padded([prompt[len(opening) :] for prompt in numbers], model.device, "left"))
+        rests = [np.array(prompt[len(opening) :]) for prompt in numbers]
+        groups = batches_by_length(rests) if plain else [list(range(len(rests)))]
+        self._read_groups([[rests[number] for number in group] for group in groups])
+        rows = np.argsort(np.concatenate(groups))[rows].tolist()
         self._select(rows)
-        self.logits: torch.Tensor = self.logits[rows]
+        self.logits = self.logits[rows]
         _reserve(self._cache, steps)
 
     @torch.inference_mode()
@@ -57,6 +63,21 @@ class CausalBatch:
             self._mask, self._first_position = self._mask[:, :0], len(tokens)
         else:
             self._opening = {}
+
+    def _read_groups(self, groups: list[list[Ints]]) -> None:
+        """Read prompts of like length together, the longest first, and pad only what that leaves in the cache."""
+        start, parts = (self._cache, self._mask), []
+        for group in groups:
+            self._cache, self._mask = deepcopy(start)
+            self._select([0] * len(group))
+            self._feed(*padded(group, self._model.device, "left"))
+            parts.append((self._cache.layers, self._mask, self.logits))
+        if len(parts) > 1:
+            layers, masks, logits = zip(*parts, strict=True)
+            self._mask, self.logits = _stacked(masks, 1), torch.cat(logits)
+            for own in zip(*layers, strict=True):
+                own[-1].keys = _stacked([layer.keys for layer in own], 2)
+                own[-1].values = _stacked([layer.values for layer in own], 2)
 
     def _select(self, rows: list[int]) -> None:
         if self._mask.shape[1] and rows != list(range(len(self._mask))):
@@ -82,7 +103,12 @@ class Seq2SeqBatch:
     def __init__(self, model: Any, prompts: Sequence[Ints], steps: int) -> None:
         self._model = model
         ids, self._mask = padded(prompts, model.device, "right")
-        self._encoded = model.get_encoder()(input_ids=ids, attention_mask=self._mask).last_hidden_state
+        encoded: dict[int, torch.Tensor] = {}
+        for group in batches_by_length(prompts):
+            part = np.s_[group, : len(prompts[group[0]])]
+            states = model.get_encoder()(input_ids=ids[part], attention_mask=self._mask[part]).last_hidden_state
+            encoded.update(zip(group, states, strict=True))
+        self._encoded = pad_sequence([encoded[row] for row in range(len(prompts))], batch_first=True)
         self._cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         self.advance(np.arange(len(prompts)), np.full(len(prompts), model.config.decoder_start_token_id))
         _reserve(self._cache.self_attention_cache, steps)
@@ -108,7 +134,8 @@ def _rounded_up(places: Ints, tokens: Ints, mask: torch.Tensor) -> tuple[torch.T
 
     oneDNN compiles its matrix products anew for each number of rows, which costs more than a few idle rows do.
     """
-    idle = np.arange(len(places), min(len(mask), len(places) + -len(places) % _ROUND_ROWS))
+    unit = min(_ROUND_ROWS, 1 << (len(places) - 1).bit_length())
+    idle = np.arange(len(places), min(len(mask), len(places) + -len(places) % unit))
     ids = torch.from_numpy(np.pad(tokens, (0, len(idle))))
     return torch.from_numpy(np.append(places, idle)), ids.to(mask.device)[:, None]
 
@@ -117,6 +144,12 @@ def padded(texts: Sequence[Any], device: torch.device, side: str) -> tuple[torch
     """The texts as the rows of a matrix, and which of its entries are real."""
     ids = pad_sequence([torch.tensor(text) for text in texts], batch_first=True, padding_value=-1, padding_side=side)
     return ids.clamp(min=0).to(device), (ids >= 0).to(device)
+
+
+def _stacked(parts: Sequence[torch.Tensor], axis: int) -> torch.Tensor:
+    """The rows of all the parts, with zeros in front along `axis` to make each as long as the first."""
+    later, length = (0, 0) * (parts[0].ndim - 1 - axis), parts[0].shape[axis]
+    return torch.cat([torch.nn.functional.pad(part, (*later, length - part.shape[axis], 0)) for part in parts])
 
 
 class _ReservedLayer(DynamicLayer):

@@ -47,8 +47,10 @@ def engine_and_model(request, tmp_path_factory):
     return engine, transformers.AutoModelForCausalLM.from_pretrained(engine.folder.path, dtype=torch.float32)
 
 
-def test_each_offer_is_the_plain_models_distribution(engine_and_model):
+@pytest.mark.parametrize("read_at_once", [1_024, 24])
+def test_each_offer_is_the_plain_models_distribution(engine_and_model, read_at_once, monkeypatch):
     """With padding, a shared opening, a repeated prompt, and rows that end at different steps."""
+    monkeypatch.setattr("evaluator.engines.base._TOKENS_READ_AT_ONCE", read_at_once)
     engine, model = engine_and_model
     prompts = engine.tokenizer.encode_chat(PROMPTS)
     jobs = [
@@ -75,7 +77,8 @@ def test_signals_are_the_plain_models(engine_and_model):
     assert np.isfinite(engine.read([np.array([5, TOKENS - 1])], "")[0].logprobs).all()
 
 
-def test_an_encoder_decoder_answers_as_generate_does():
+def test_an_encoder_decoder_answers_as_generate_does(monkeypatch):
+    monkeypatch.setattr("evaluator.engines.base._TOKENS_READ_AT_ONCE", 32)  # The prompts are read in two groups.
     engine = engine_for(TRANSLATOR)
     sentences = ["Thank you.", "The house by the river is old.", "Good morning, my friend."]
     prompts = engine.tokenizer.encode([f"translate English to French: {text}" for text in sentences], framed=True)
