@@ -11,7 +11,7 @@ from schemes.components.field import KeyedField
 from schemes.components.kinds import SIGNED, UNSIGNED
 from schemes.components.scores.spherical import Spherical, times_i
 from schemes.components.vectors import VectorField, normal_vectors, unit_length
-from schemes.jit import kernel
+from schemes.jit import inlined, kernel
 from schemes.tails import gamma_tail
 
 Singles = NDArray[np.float32]
@@ -27,6 +27,7 @@ _QUARTERS_LINEAR_SQUARE = {
 _LONGEST_RUN = 8
 _LEAST_GAP, _LEAST_WEIGHT = np.float32(1e-4), np.float32(1e-30)  # So that a run's product fits single precision.
 _SQUARINGS = 9
+_POINTS_AT_ONCE = 8  # It divides the size of each dictionary.
 
 
 class PredictiveGamma(Detector):
@@ -58,8 +59,9 @@ def predictions(sphere: Spherical, vectors: Floats) -> Floats:
     signed = sphere.shape == "signed"
     features, layout = _features(sphere)
     fit = _QUARTERS_LINEAR_SQUARE[sphere.shape]
-    moments = _moments(_singles(vectors), edges, _singles(points), features, signed, *fit)[:, layout].astype(np.float64)
-    estimates = (moments if signed else _top_eigenvectors(np.ascontiguousarray(moments))).transpose(1, 0, 2)
+    moments = _moments(_singles(vectors), edges, _singles(points), features, signed, *fit)
+    estimates = moments[:, layout] if signed else _top_eigenvectors(moments, layout, tuple(range(len(layout))))
+    estimates = estimates.transpose(1, 0, 2).astype(np.float64)
     estimates[:, 0] = points[:, :1]
     return unit_length(estimates).repeat(np.diff(edges), axis=1)
 
@@ -110,11 +112,10 @@ def _moments(
     mirror, c1, c2 = one if signed else -one, np.float32(linear), np.float32(square)
     moments = np.zeros((len(edges) - 1, features.shape[1], key_count), dtype=np.float32)
     weights = np.ones((len(features), key_count), dtype=np.float32)
-    gaps, totals, scales = np.empty_like(weights[0]), np.empty_like(weights[0]), weights[0].copy()
+    gaps, totals, scales = weights[0].copy(), weights[0].copy(), weights[0].copy()
     for run in range(1, len(edges) - 1):
         totals[:] = 0
         for j in range(len(weights)):
-            gaps[:] = 1
             a0, a1, a2, a3, a4, a5 = a[0, j], a[1, j], a[2, j], a[3, j], a[-2, j], a[-1, j]
             for i in range(np.uint64(edges[run - 1]), np.uint64(edges[run])):
                 if len(z) == 4:
@@ -136,36 +137,57 @@ def _moments(
                 weight = weights[j, k] * scales[k] / (root * rest)
                 weights[j, k] = weight if weight > _LEAST_WEIGHT else _LEAST_WEIGHT
                 totals[k] += weight
-            for f in range(features.shape[1]):
-                feature = features[j, f]
-                for k in range(key_count):
-                    moments[run, f, k] += feature * weights[j, k]
+                gaps[k] = one
+            if (j + 1) % _POINTS_AT_ONCE == 0:
+                _add_points(moments[run], features[j + 1 - _POINTS_AT_ONCE :], weights[j + 1 - _POINTS_AT_ONCE :])
         for k in range(key_count):
             scales[k] = one / totals[k]
     return moments
 
 
+@inlined
+def _add_points(moments: Singles, features: Singles, weights: Singles) -> None:
+    """Add the first few points in one pass, so that each moment is read and written less often."""
+    for f in range(len(moments)):
+        for k in range(moments.shape[1]):
+            total = moments[f, k]
+            for j in range(_POINTS_AT_ONCE):
+                total += features[j, f] * weights[j, k]
+            moments[f, k] = total
+
+
 @kernel
-def _top_eigenvectors(matrices: Floats) -> Floats:
-    """From (runs, d, d, keys) to (runs, d, keys), unscaled: the longest column of a high power of each matrix."""
-    runs, size, _, key_count = matrices.shape
-    vectors, spare, scales = np.ones((runs, size, key_count)), np.empty_like(matrices[0]), np.empty(key_count)
+def _top_eigenvectors(entries: Singles, layout: Ints, axes: tuple[int, ...]) -> Floats:
+    """The longest column of a high power of each symmetric matrix, unscaled, as (runs, d, keys).
+
+    `axes` has d items. A tuple's length is known when compiling, so the sums over it are unrolled.
+    """
+    runs, size, key_count = len(entries), len(axes), entries.shape[2]
+    vectors, scales = np.ones((runs, size, key_count)), np.empty(key_count)
+    power, square = np.empty((size, size, key_count)), np.empty((size, size, key_count))
     for run in range(1, runs):
-        power = matrices[run]
-        for _ in range(_SQUARINGS):
-            scales[:] = 0
-            for i in range(size):
+        for i in range(size):
+            for j in range(size):
                 for k in range(key_count):
-                    scales[k] += power[i, i, k]
+                    power[i, j, k] = entries[run, layout[i, j], k]
+        for _ in range(_SQUARINGS):
             for k in range(key_count):
-                scales[k] = 1 / (scales[k] * scales[k])
-            spare[:] = 0
+                trace = 0.0
+                for m in range(size):
+                    trace += power[m, m, k]
+                scales[k] = 1 / (trace * trace)
             for i in range(size):
-                for j in range(size):
-                    for m in range(size):
+                for j in range(i + 1):
+                    entry, mirrored = square[i, j], square[j, i]
+                    for k in range(key_count):
+                        total = 0.0
+                        for m in range(size):
+                            total += power[i, m, k] * power[j, m, k]
+                        entry[k] = total * scales[k]
+                    if j < i:
                         for k in range(key_count):
-                            spare[i, j, k] += power[i, m, k] * power[m, j, k] * scales[k]
-            power, spare = spare, power
+                            mirrored[k] = entry[k]
+            power, square = square, power
         for k in range(key_count):
             longest = 0
             for i in range(size):
