@@ -18,12 +18,13 @@ from evaluator.engines.base import unwatermarked
 from evaluator.fidelity import Fidelity
 from evaluator.metrics import CLEAN
 from evaluator.screening.replay import fingerprint, replays
-from evaluator.screening.shards import shard_ranges
 from evaluator.workload import Workload
 from schemes.arrays import Ints, Keys
 from schemes.replies import Trace, trace_columns, traces_from
 from schemes.runner import OpenRunner
 from schemes.secret import Secret
+
+_FIRST_SHARD = 32  # Shards then double up to a batch, so that a small bank is quick and a large one efficient.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,3 +137,12 @@ class Bank:
         tokens, fidelity = attack_replies(attack, self.workload.engine, replies, secret)
         places = [np.array(list(tokens), dtype=np.int64)]
         return {"tokens": list(tokens.values()), "places": places, **json_to_columns(asdict(fidelity))}
+
+
+def shard_ranges(count: int, batch_size: int, size: int | None = None) -> list[range]:
+    """The numbers in each shard that the first `count` replies need."""
+    ranges, start = [], 0
+    while start < count:
+        length = min(size - start if size else max(start, _FIRST_SHARD), batch_size)
+        ranges.append(range(start, start := start + length))
+    return ranges

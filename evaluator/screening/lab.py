@@ -35,7 +35,8 @@ _DECOYS = 15
 class Lab:
     """All schemes meet the same prompts, keys and luck, which `secret` fixes, so their differences are paired.
 
-    `open_worker` starts a scheme in a worker. Without one, schemes run in this process, code and all.
+    `open_worker` starts a scheme in a worker. Without one, schemes run in this process, code and all. `size` is the
+    bank's, if it is never to grow.
     """
 
     def __init__(
@@ -44,15 +45,19 @@ class Lab:
         secret: Secret,
         progress: Progress = silent,
         open_worker: Callable[[SchemeSpec], Runner] | None = None,
+        size: int | None = None,
     ) -> None:
         self.evaluator, self._secret, self._progress, self._open_worker = evaluator, secret, progress, open_worker
+        self._size = size
         self.repetition = Repetition(evaluator, secret.child("repetition"), self.open, self.open_here)
 
     @cached_property
     def bank(self) -> Bank:
         """Replies to every prompt in turn, with the protocol's attacks."""
         own = self.evaluator
-        return Bank(own.workload, own.workload.all_prompts, own.attacks, own.cache, own.secret.child("bank"))
+        return Bank(
+            own.workload, own.workload.all_prompts, own.attacks, own.cache, own.secret.child("bank"), self._size
+        )
 
     def prepare(self, replies: int) -> None:
         """Make sure that the bank holds so many replies."""

@@ -64,8 +64,7 @@ def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming
     if attacker := profile.paid_attacker:
         from harness.llm.rewriter import worst_case
 
-        public = profile.rewrites_for_a_bank(profile.search_replies) if plan.has_a_search else 0
-        rewrites = profile.rewrites_in_preparation + public
+        rewrites = profile.rewrites_in_preparation + (profile.rewrites_for_a_search if plan.has_a_search else 0)
         plan.preparation_cost = worst_case(attacker, rewrites, profile.longest_rewrite_bytes)
         plan.grading_cost = worst_case(attacker, profile.rewrites_per_evaluation, profile.longest_rewrite_bytes)
         if plan.grading_cost.usd and config.budget.usd is None and not resuming:

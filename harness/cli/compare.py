@@ -69,7 +69,9 @@ def compare(
     job.profile = job.profile.model_copy(update={"evaluation": job.profile.evaluation.model_copy(update=_FEW_PROMPTS)})
     with drafted(save, False, force) if save else nullcontext() as draft:
         with job.grader(sandbox, trust, needs_corpus=False) as grader:
-            found = comparison.compare(grader.lab, specs, replies or job.profile.bank_replies or 2, method)
+            found = comparison.compare(
+                grader.lab, specs, replies or job.profile.bank_replies or job.profile.search_replies, method
+            )
         if save and draft:
             _save(found, draft, as_csv=save.suffix.lower() == ".csv")
     if as_json:

@@ -84,13 +84,16 @@ class Grader:
     @cached_property
     def lab(self) -> Lab:
         """Measures schemes on the bank of this grader's prompts, which in a campaign are the private ones."""
-        return Lab(self.sources.evaluator, self._secret.child("lab"), self._progress, self._open_lazily)
+        size = self._bank_replies or None
+        return Lab(self.sources.evaluator, self._secret.child("lab"), self._progress, self._open_lazily, size)
 
     @cached_property
     def trials(self) -> Trials:
         """Measures a search's designs on the public prompts and corpus."""
         profile, sources, secret = self.profile, self.sources, self._secret.child("trials")
-        lab = Lab(sources.public_evaluator, secret.child("lab"), self._progress, self._open_lazily)
+        lab = Lab(
+            sources.public_evaluator, secret.child("lab"), self._progress, self._open_lazily, profile.search_replies
+        )
         multiplier = partial(self.public_multiplier, seconds=profile.search_seconds)
         return Trials(lab, profile.search_replies, sources.public_corpus, multiplier, self._model_turn, secret)
 

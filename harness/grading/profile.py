@@ -10,7 +10,6 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, Posi
 
 from evaluator.attacks.rewriting import ATTEMPTS, MOST_STRETCH
 from evaluator.protocol import SMALL_MODEL, Protocol
-from evaluator.screening.shards import shard_ranges
 from harness.config.models import ModelSettings
 from harness.config.paths import ITSELF, PROFILES, profile_names, with_paths_resolved
 from schemes.documents import Settings, read_settings, validate
@@ -103,16 +102,17 @@ class Profile(Settings):
     def rewrites_in_preparation(self) -> int:
         """The most such calls for the unwatermarked replies and the private bank, which are attacked once."""
         nulls = self.evaluation.rewritten_null_replies or self.evaluation.null_replies
-        return self._rewrites(nulls) + self.rewrites_for_a_bank(self.bank_replies)
+        return self._rewrites(nulls + self.bank_replies)
 
     @property
     def search_replies(self) -> int:
-        """The size of the public bank, which a search needs even if the leaderboard plants nothing."""
-        return max(self.bank_replies, _LEAST_SEARCH_REPLIES)
+        """The size of the public bank: half the private one's, and enough for a search even if that is 0."""
+        return max(self.bank_replies // 2, _LEAST_SEARCH_REPLIES)
 
-    def rewrites_for_a_bank(self, replies: int) -> int:
-        """The most calls to a paid attacker in building one."""
-        return self._rewrites(sum(map(len, shard_ranges(replies, self.evaluation.batch_size))))
+    @property
+    def rewrites_for_a_search(self) -> int:
+        """The most such calls for the public bank."""
+        return self._rewrites(self.search_replies)
 
     @property
     def longest_rewrite_bytes(self) -> int:

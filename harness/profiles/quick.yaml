@@ -1,11 +1,11 @@
 # A whole campaign in about ten minutes on two cores. Its intervals are wide.
 baselines: [aar, synthid, textseal]
-submissions: 6
+submissions: 5
 model_schemes: false
 search_designs: 200
-search_seconds: 90
+search_seconds: 60
 call_seconds: 60
-bank_replies: 256
+bank_replies: 128
 verification:
   text_tokens: 256
   over_key_texts: 100

@@ -12,9 +12,9 @@ from evaluator.metrics import CLEAN, Method
 from evaluator.paired import difference
 from evaluator.pipeline import Evaluator
 from evaluator.protocol import Protocol
+from evaluator.screening.bank import shard_ranges
 from evaluator.screening.lab import Lab
 from evaluator.screening.outcomes import Outcomes
-from evaluator.screening.shards import shard_ranges
 from schemes.secret import Secret
 from schemes.spec import CODE_FILE, SchemeSpec, read_spec
 
