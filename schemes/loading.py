@@ -1,4 +1,4 @@
-"""Turns a spec into a live scheme. For a `.py` scheme this runs its code, so the grader only does it in workers."""
+"""Turns a spec into a live scheme. For a scheme with code this runs it, so the grader only does it in workers."""
 
 import importlib.util
 import inspect
@@ -10,11 +10,13 @@ import weakref
 from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from schemes.baselines import BASELINES
+from schemes.components.registry import adding, catalogue, defined_in
 from schemes.compose import compose
 from schemes.contract import Scheme
 from schemes.documents import parse_yaml
@@ -43,7 +45,7 @@ def instantiate(spec: SchemeSpec, vocabulary: Sequence[str] | None) -> Scheme:
     try:
         spec.write(folder)
         with blaming_the_scheme("while loading", unless=BadInput):
-            scheme = _from_code(spec, folder) if spec.has_code else from_components(spec)
+            scheme = _from_code(spec, folder) if CODE_FILE in spec.files else _with_own_components(spec, folder)
             scheme.vocabulary = NoVocabulary() if vocabulary is None else vocabulary
             scheme.assets = folder
             scheme.setup()
@@ -74,16 +76,31 @@ def from_components(spec: SchemeSpec) -> Scheme:
     return BASELINES[baseline](document, spec.name)
 
 
-def _from_code(spec: SchemeSpec, folder: Path) -> Scheme:
-    _make_importable(folder)
-    source = importlib.util.spec_from_file_location(folder.name.replace("-", "_"), folder / CODE_FILE)
+def _with_own_components(spec: SchemeSpec, folder: Path) -> Scheme:
+    if spec.component_modules:
+        _make_importable(folder)
+    own = [part for name in spec.component_modules for part in defined_in(_run(folder / name))]
+    if taken := [part.name for part in own if any(part.name in known for known in catalogue().values())]:
+        raise BadInput(f"{spec.name}: the library has a component named {taken[0]}. Give yours another name.")
+    with adding(own):
+        return from_components(spec)
+
+
+def _run(file: Path) -> ModuleType:
+    source = importlib.util.spec_from_file_location(f"{file.parent.name}_{file.stem}".replace("-", "_"), file)
     assert source and source.loader
     module = sys.modules[source.name] = importlib.util.module_from_spec(source)
     source.loader.exec_module(module)
+    return module
+
+
+def _from_code(spec: SchemeSpec, folder: Path) -> Scheme:
+    _make_importable(folder)
+    module = _run(folder / CODE_FILE)
     defined = {
         value
         for value in vars(module).values()
-        if isinstance(value, type) and issubclass(value, Scheme) and value.__module__ == source.name
+        if isinstance(value, type) and issubclass(value, Scheme) and value.__module__ == module.__name__
     }
     leaves = [kind for kind in defined if not any(kind in other.__mro__[1:] for other in defined)]
     if len(leaves) != 1:

@@ -20,6 +20,7 @@ MOST_FILES = 1_000
 MOST_BYTES = 64 << 20
 MOST_PATH_BYTES = 255
 _ENTRY_BY_SUFFIX = {".py": CODE_FILE, ".yaml": COMPONENT_FILE, ".yml": COMPONENT_FILE}
+_SIGNS_OF_A_COMPONENT = (re.compile(rb"schemes\.components"), re.compile(rb"^class ", re.MULTILINE))
 _OVERRIDES = re.compile(r":(?=\s*[\w.-]+\s*=)")
 _NEXT_OVERRIDE = re.compile(r",(?=\s*[\w.-]+\s*=)")
 
@@ -47,8 +48,15 @@ class SchemeSpec:
 
     @property
     def has_code(self) -> bool:
-        """Whether loading it runs foreign code. Component files never do."""
-        return CODE_FILE in self.files
+        """Whether loading it runs foreign code. A file of the library's components never does."""
+        return CODE_FILE in self.files or bool(self.component_modules)
+
+    @cached_property
+    def component_modules(self) -> list[str]:
+        """The Python files beside `scheme.yaml` that define components. Any other file there is never run."""
+        beside = [path for path in self.files if path.endswith(".py") and "/" not in path]
+        defining = [path for path in beside if all(sign.search(self.files[path]) for sign in _SIGNS_OF_A_COMPONENT)]
+        return sorted(defining) if COMPONENT_FILE in self.files else []
 
     @cached_property
     def hash(self) -> str:

@@ -14,7 +14,6 @@ from evaluator.results import Estimate, Result
 from evaluator.screening.lab import Lab
 from evaluator.screening.outcomes import Outcomes
 from evaluator.screening.repetition import REPETITION
-from schemes.errors import BadInput
 from schemes.spec import SchemeSpec
 
 _TOO_MANY_ALARMS = 2  # In multiples of α. Decoys of one text are not independent enough for a finer test.
@@ -110,11 +109,8 @@ class Comparison:
 
 def compare(lab: Lab, specs: Sequence[SchemeSpec], replies: int, method: Method | None = None) -> Comparison:
     """Measure the schemes, by default by planting if that is exact for all of them, and otherwise by generating."""
-    obstacles = [] if method == Method.GENERATED else list(filter(None, map(lab.obstacle, specs)))
-    if obstacles and method == Method.PLANTED:
-        raise BadInput(f"{' '.join(obstacles)} Use --method generated, or leave --method out.")
-    method = Method.GENERATED if obstacles else method or Method.PLANTED
-    found = lab.plant(specs, replies) if method == Method.PLANTED else [lab.generate(spec, replies) for spec in specs]
+    method, obstacles = lab.choose_method(specs, method)
+    found = lab.measure(specs, replies, method)
     schemes = []
     for spec, outcomes in zip(specs, found, strict=True):
         by_group = lab.repetition.estimate(spec)

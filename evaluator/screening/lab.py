@@ -1,7 +1,7 @@
 """Measures schemes on a bank: by planting where that is exact, and otherwise by generating."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -21,12 +21,13 @@ from evaluator.screening.replay import probe
 from schemes.arrays import Floats, Ints
 from schemes.components.planting import Inexact
 from schemes.contract import Text
+from schemes.errors import BadInput
 from schemes.loading import instantiate
 from schemes.progress import Progress, silent
 from schemes.replies import Trace
 from schemes.runner import LocalRunner, Runner
 from schemes.secret import Secret
-from schemes.spec import SchemeSpec
+from schemes.spec import CODE_FILE, SchemeSpec
 
 DRAWS = 8  # Of the keyed values, for each reply. With more, nearly all the noise that is left comes from the replies.
 _DECOYS = 15
@@ -35,8 +36,8 @@ _DECOYS = 15
 class Lab:
     """All schemes meet the same prompts, keys and luck, which `secret` fixes, so their differences are paired.
 
-    `open_worker` starts a scheme in a worker. Without one, schemes run in this process, code and all. `size` is the
-    bank's, if it is never to grow.
+    `open_worker` starts a scheme in a worker. Code runs only there, unless the lab `trusts` it. `size` is the bank's,
+    if that is never to grow.
     """
 
     def __init__(
@@ -46,9 +47,10 @@ class Lab:
         progress: Progress = silent,
         open_worker: Callable[[SchemeSpec], Runner] | None = None,
         size: int | None = None,
+        trusts: bool = False,
     ) -> None:
         self.evaluator, self._secret, self._progress, self._open_worker = evaluator, secret, progress, open_worker
-        self._size = size
+        self._size, self._trusts = size, trusts
         self.repetition = Repetition(evaluator, secret.child("repetition"), self.open, self.open_here)
 
     @cached_property
@@ -66,13 +68,31 @@ class Lab:
 
     def obstacle(self, spec: SchemeSpec) -> str | None:
         """Why planting would not be exact for this scheme, as a sentence. None if it would."""
-        if spec.has_code:
+        if CODE_FILE in spec.files:
             return f"{spec.name} cannot be planted, since it is Python code, which has no planting rules."
+        if spec.has_code and not self._trusts:
+            return f"{spec.name} cannot be planted without --trust, since its code would run outside the sandbox."
         try:
             self._load(spec).plant(self._made_up_reply, np.zeros(1, dtype=np.uint64))
         except Inexact as reason:
             return f"{spec.name} cannot be planted, since {reason}."
         return None
+
+    def choose_method(self, specs: Sequence[SchemeSpec], wanted: Method | None = None) -> tuple[Method, list[str]]:
+        """One method for all the schemes, and the obstacles if those are why it is not planting."""
+        obstacles = [] if wanted == Method.GENERATED else list(filter(None, map(self.obstacle, specs)))
+        if obstacles and wanted == Method.PLANTED:
+            raise BadInput(f"{' '.join(obstacles)} Use --method generated, or leave --method out.")
+        return Method.GENERATED if obstacles else wanted or Method.PLANTED, obstacles
+
+    def measure(self, specs: Sequence[SchemeSpec], replies: int, method: Method) -> list[Outcomes]:
+        if method == Method.PLANTED:
+            return self.plant(specs, replies)
+        return [self.generate(spec, replies) for spec in specs]
+
+    def marked(self, spec: SchemeSpec, replies: int) -> Iterator[Shard]:
+        """The shards of a scheme's real replies, each really attacked. Only the first use of a sampler costs that."""
+        return self.bank.marked(replies, partial(self.open, spec), self._secret.child("generated"))
 
     def plant(self, specs: Sequence[SchemeSpec], replies: int, draws: int = DRAWS) -> list[Outcomes]:
         """Each scheme's p-values on the bank's first replies. None of the schemes may have an `obstacle`."""
@@ -93,12 +113,12 @@ class Lab:
         return [self._outcomes(table, fidelities) for table in tables]
 
     def generate(self, spec: SchemeSpec, replies: int) -> Outcomes:
-        """The p-values of a scheme's real replies, each really attacked. Only the first use of a sampler costs that."""
+        """The p-values of a scheme's `marked` replies."""
         secret, conditions = self._secret.child("generated"), self.evaluator.protocol.conditions
         keys, table = self.bank.keys(secret), np.full((len(conditions), replies, 1), np.nan)
         tokens: dict[str, list[dict[int, Ints]]] = defaultdict(list)
         fidelities, wrong = [], []
-        for shard in self.bank.marked(replies, partial(self.open, spec), secret):
+        for shard in self.marked(spec, replies):
             fidelities.append(shard.attacks)
             for name in conditions:
                 tokens[name].append(shard.tokens[name])
@@ -125,13 +145,16 @@ class Lab:
 
     def open_here(self, spec: SchemeSpec) -> Runner:
         """A runner for this process to call. A scheme that holds no code needs no worker."""
-        return self._open_worker(spec) if self._open_worker and spec.has_code else LocalRunner(self._load(spec))
+        if self._open_worker and spec.has_code and not self._trusts:
+            return self._open_worker(spec)
+        return LocalRunner(self._load(spec))
 
     @cached_property
     def _made_up_reply(self) -> Trace:
         return probe(unwatermarked(), len(self.evaluator.engine.vocabulary))[0]
 
     def _load(self, spec: SchemeSpec) -> Any:
+        assert self._trusts or not spec.has_code
         return instantiate(spec, self.evaluator.engine.vocabulary)
 
     def _texts(self, shard: Shard, needs_model: bool) -> list[dict[int, Text]]:

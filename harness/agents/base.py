@@ -1,6 +1,6 @@
 """What an agent is given, and the ways in which it ends."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,6 +15,7 @@ from harness.endpoint.server import Endpoint
 from harness.grading import Profile
 from harness.grading.trials import Trials
 from harness.results.entries import Entry
+from harness.store.directions import Direction
 from harness.store.transcripts import Transcript
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Facts:
     history: list[Entry]  # The baselines, and this line-up's submissions.
     profile: Profile
     metrics: list[Metric]  # What a submission is measured by.
+    has_a_search: bool = False  # Whether another line-up is the search.
 
 
 class OpenSandbox(Protocol):
@@ -78,6 +80,7 @@ class AgentContext:
     transcript: Transcript  # Not empty when the agent is being resumed.
     cancellation: Cancellation
     trials: Trials  # For the search, which runs outside a sandbox.
+    directions: Callable[[], list[Direction]] = list  # All that the researcher has told the line-up so far.
 
 
 class Agent(Protocol):

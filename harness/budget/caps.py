@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 
 from harness.cancellation import Scope
 from harness.config.campaign import BudgetSettings
-from harness.store.models import NANO, Agent, Campaign, CapChange, Lineup, Submission
-from harness.store.states import PENDING, Status
+from harness.store.models import NANO, Agent, Campaign, CapChange, Charge, Lineup, Submission
+from harness.store.states import PENDING, ChargeState, Status
 
 SHARED = ("submissions", "usd", "tokens", "hours")  # A campaign or a line-up has these; the other caps are rules.
 
@@ -75,6 +75,13 @@ class Meter:
             )
         ).all()
         return sum(max(0, usd) for usd, _ in waiting), sum(max(0, tokens) for _, tokens in waiting)
+
+    def reserved(self, session: Session) -> tuple[int, int]:
+        """The nano-dollars and tokens in its sums that are only the worst case of calls under way."""
+        owner = {"agent": Charge.agent_id, "line-up": Charge.lineup_id, "campaign": Charge.campaign_id}[self.scope]
+        under_way = select(Charge.nano_usd, Charge.tokens).where(owner == self.row.id, Charge.state == ChargeState.OPEN)
+        charges = session.execute(under_way).all()
+        return sum(usd for usd, _ in charges), sum(tokens for _, tokens in charges)
 
     def left(self, session: Session) -> Left:
         held_usd, held_tokens = self.held(session)

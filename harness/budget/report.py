@@ -54,7 +54,7 @@ def agent_report(session: Session, campaign_id: int, lineup_id: int, agent_id: i
 
 
 def _usage(session: Session, meter: Meter, *above: Meter) -> Report:
-    """`spent` includes the worst case of calls under way. `limit` is the tightest cap that applies."""
+    """`spent` includes what is `reserved` for calls under way. `limit` is the tightest cap that applies."""
     spent = {
         "submissions": meter.submissions(session),
         "usd": meter.row.nano_usd / NANO,
@@ -67,6 +67,8 @@ def _usage(session: Session, meter: Meter, *above: Meter) -> Report:
     }
     held_usd, held_tokens = meter.held(session)
     usage["usd"]["held"], usage["tokens"]["held"] = held_usd / NANO, held_tokens
+    reserved_usd, reserved_tokens = meter.reserved(session)
+    usage["usd"]["reserved"], usage["tokens"]["reserved"] = reserved_usd / NANO, reserved_tokens
     return usage
 
 

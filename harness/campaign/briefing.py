@@ -16,6 +16,7 @@ from harness.config.campaign import AgentSettings
 from harness.endpoint.client import ENDPOINT_VARIABLE
 from harness.endpoint.server import Endpoint
 from harness.results.history import history
+from harness.store.directions import Direction, directions
 from harness.store.models import Agent, Lineup
 from harness.store.queries import seen_by
 from harness.store.transcripts import Transcript
@@ -52,6 +53,7 @@ def briefed(run: Run, lineup: Lineup, agent: Agent, cancellation: Cancellation) 
             transcript=Transcript(run.store, agent.id),
             cancellation=cancellation,
             trials=run.grader.trials,
+            directions=partial(_directions, run, lineup.id),
         )
 
 
@@ -71,7 +73,13 @@ def _facts(run: Run, lineup: Lineup, agent: Agent, settings: AgentSettings) -> F
             history=history(session, seen_by(run.campaign_id, lineup.id)),
             profile=run.plan.profile,
             metrics=list(run.plan.profile.evaluation.declarations().values()),
+            has_a_search=run.plan.has_a_search,
         )
+
+
+def _directions(run: Run, lineup_id: int) -> list[Direction]:
+    with run.store.read() as session:
+        return directions(session.get_one(Lineup, lineup_id))
 
 
 def _gpus_each(run: Run) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 
 from harness.budget.caps import set_caps
 from harness.budget.ledger import assume_the_worst
+from harness.campaign.changes import apply_caps, changed_caps, require_the_same_experiment
 from harness.campaign.gpus import GpuPool
 from harness.campaign.plan import Plan, first_caps, read_baselines, read_brief, with_multiplier
 from harness.campaign.run import Operator, Run
@@ -82,8 +83,13 @@ def start(plan: Plan, db: str | Path, operator: Operator, file: Path | None = No
             return _carry_out(run)
 
 
-def resume(store: Store, campaign_id: int | None, plan_for: PlanFor, operator: Operator) -> Outcome:
-    """Go on with a campaign, by default the latest, from where the database says that it stopped."""
+def resume(
+    store: Store, campaign_id: int | None, plan_for: PlanFor, operator: Operator, given_in: Path | None = None
+) -> Outcome:
+    """Go on with a campaign, by default the latest, from where the database says that it stopped.
+
+    `given_in` is the folder of the campaign file, if that was given again.
+    """
     with store.read() as session:
         campaign = find_campaign(session, campaign_id)
     if campaign.kind != "campaign":
@@ -102,7 +108,9 @@ def resume(store: Store, campaign_id: int | None, plan_for: PlanFor, operator: O
         folder.remove_old_sockets()
         run = Run(plan, secret, folder.label, operator)
         run.store, run.folder, run.campaign_id = store, folder, campaign.id
-        _require_the_same_experiment(recorded, plan.config)
+        with store.read() as session:
+            require_the_same_experiment(session.get_one(Campaign, campaign.id), recorded, plan.config, given_in)
+        caps = dict(changed_caps(plan, recorded))
         run.grader.check()
         if run.grader.protocol_hash != campaign.protocol_hash:
             raise BadInput(
@@ -114,20 +122,9 @@ def resume(store: Store, campaign_id: int | None, plan_for: PlanFor, operator: O
             with store.write() as session:
                 row = session.get_one(Campaign, campaign.id)
                 row.config, row.ended_at, row.heartbeat_at = _written(plan.config), None, now()
+                apply_caps(session, row, caps)
             operator.say(f"Campaign {campaign.id} goes on.")
             return _carry_out(run)
-
-
-def _require_the_same_experiment(recorded: Config, given: Config) -> None:
-    def agents(config: Config) -> dict[str, Any]:
-        named = config.named_lineups().items()
-        return {name: (each.agent.api, each.agent.model, each.agent.effort, each.agent.price) for name, each in named}
-
-    if agents(recorded) != agents(given) or recorded.baselines != given.baselines:
-        raise BadInput(
-            "The baselines, the line-ups, or an agent's api, model, effort or price differ from those that this "
-            "campaign began with. Restore them, or start a new campaign."
-        )
 
 
 def _prepare_sandboxes(run: Run) -> None:

@@ -57,6 +57,11 @@ def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming
         if lineup.agent.api != "search":
             from harness.agents.llm import preflight
 
+            if config.sandbox.network == "internet" and plan.backend and plan.backend.name == "bubblewrap":
+                raise BadInput(
+                    "Under bubblewrap, an agent with the internet would share this machine's network, and could read "
+                    "private evidence from the viewer on its loopback. Use Docker, or set `sandbox.network: none`."
+                )
             # On resuming, the database has the caps, and `budget set` cannot remove one.
             cap = math.inf if resuming else dollar_cap(config, lineup)
             plan.worst_call[name] = preflight(lineup.agent, cap, plan.backend)

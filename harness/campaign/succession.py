@@ -71,7 +71,7 @@ def _plant_the_start(run: Run, lineup: Lineup) -> None:
         spec = spec_of(run.store, start_from)
         folder = run.folder.workspace(lineup.id) / START_FOLDER
         spec.write(folder)
-        if spec.overrides and not spec.has_code:
+        if spec.overrides and COMPONENT_FILE in spec.files:
             document = overridden(parse_yaml(spec.files[COMPONENT_FILE], spec.name), spec.overrides)
             (folder / COMPONENT_FILE).write_text(yaml.safe_dump(document, sort_keys=False))
         elif spec.overrides:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from harness.cli.campaigns import chosen_campaign
 from harness.cli.common import CampaignId, Db, Json, LineupName
 from harness.cli.console import out, print_json, say
 from harness.cli.tables import plain, table
@@ -40,8 +41,9 @@ def show_budget(
         return
     show_spending(rows)
     for name, row in rows.items():
-        if row["usd"]["held"]:
-            out.print(f"{inert(name)}: a further ${row['usd']['held']:,.2f} is held for grading.")
+        for kind, purpose in (("reserved", "calls under way"), ("held", "grading")):
+            if row["usd"][kind]:
+                out.print(f"{inert(name)}: a further ${row['usd'][kind]:,.2f} is held for {purpose}.")
     for line in filter(None, [report.get("reason"), _activity(report)]):
         out.print(inert(line))
     for change in report.get("changes", []):
@@ -52,10 +54,9 @@ def show_budget(
 
 def read_report(db: str | None, campaign: int | None) -> dict[str, Any]:
     from harness.budget.report import campaign_report
-    from harness.store.queries import find_campaign
 
     with open_store(db) as store, store.read() as session:
-        return campaign_report(session, find_campaign(session, campaign))
+        return campaign_report(session, chosen_campaign(session, campaign))
 
 
 def report_rows(report: dict[str, Any]) -> dict[str, Any]:
@@ -72,7 +73,8 @@ def show_spending(rows: dict[str, Any]) -> None:
 
 
 def _of(usage: dict[str, Any], form: str) -> str:
-    return " / ".join(form.format(usage[part]) for part in ("spent", "limit") if usage[part] is not None)
+    figures = usage["spent"] - usage.get("reserved", 0), usage["limit"]
+    return " / ".join(form.format(figure) for figure in figures if figure is not None)
 
 
 def _activity(report: dict[str, Any]) -> str:
@@ -105,7 +107,7 @@ def set_budget(
         raise BadInput("Only the campaign's operator can change a cap.")
     from harness.budget.caps import set_caps
     from harness.config.campaign import BudgetSettings
-    from harness.store.queries import find_campaign, find_lineup
+    from harness.store.queries import find_lineup
     from schemes.documents import validate
 
     caps = {name: context.params[name] for name in BudgetSettings.model_fields if context.params[name] is not None}
@@ -114,7 +116,7 @@ def set_budget(
     validate(BudgetSettings, caps, "budget set")
     db, lineup = context.obj["db"] or db, lineup or context.obj["lineup"]
     with open_store(db) as store, store.write() as session:
-        found = find_campaign(session, campaign or context.obj["campaign"])
+        found = chosen_campaign(session, campaign or context.obj["campaign"], live_first=True)
         # With one line-up there is one budget, whichever of the two the file or the operator names.
         owners = [find_lineup(found, lineup).id if lineup else None]
         for owner in [None, found.lineups[0].id] if len(found.lineups) == 1 else owners:
@@ -137,18 +139,18 @@ def set_budget(
 
 def stop(campaign: CampaignId = None, db: Db = None) -> None:
     """End a running campaign cleanly, and wait until it has. `resume` goes on from there."""
-    from harness.store.queries import find_campaign, state_of
+    from harness.store import queries
 
     with open_store(db) as store:
         with store.write() as session:
-            found = find_campaign(session, campaign)
+            found = chosen_campaign(session, campaign, live_first=True)
             folder = _folder(db, found.label)
 
             def is_live() -> bool:
                 if folder.path.is_dir():
                     return folder.is_live()
                 with store.read() as later:  # It runs on another machine, so only its heartbeat tells.
-                    return state_of(find_campaign(later, found.id)) in ("running", "paused")
+                    return queries.is_live(queries.find_campaign(later, found.id))
 
             found.stop_requested = was_live = is_live()
         deadline = time.monotonic() + STOP_SECONDS

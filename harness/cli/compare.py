@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from evaluator.screening.comparison import Comparison
 
 MOST_SCHEMES = 200
-_FEW_PROMPTS = {"prompts": 2, "diversity_prompts": 2, "null_replies": 1}  # A bank goes round however many there are.
 
 
 def compare(
@@ -66,12 +65,10 @@ def compare(
         raise BadInput(f"--save takes a file whose name ends in .csv or .jsonl, not {save.name}.")
     specs = [read_scheme(scheme, db) for scheme in schemes]
     job = Standalone(specs, config, profile, {"prompts": prompts, "model": model, "gpus": gpus}, seed, usd, db)
-    job.profile = job.profile.model_copy(update={"evaluation": job.profile.evaluation.model_copy(update=_FEW_PROMPTS)})
+    job.profile = job.profile.for_a_bank_alone()
     with drafted(save, False, force) if save else nullcontext() as draft:
         with job.grader(sandbox, trust, needs_corpus=False) as grader:
-            found = comparison.compare(
-                grader.lab, specs, replies or job.profile.bank_replies or job.profile.search_replies, method
-            )
+            found = comparison.compare(grader.lab, specs, replies or job.profile.bank_replies, method)
         if save and draft:
             _save(found, draft, as_csv=save.suffix.lower() == ".csv")
     if as_json:

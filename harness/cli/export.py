@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from harness.cli.campaigns import chosen_campaign
 from harness.cli.common import CampaignId, Db, Json
 from harness.cli.console import print_json, progress_bars, say
 from harness.lookup import open_store
@@ -37,7 +38,6 @@ def export(
     """Write the results as CSV or JSON, one submission's files, or the viewer as a static site."""
     from harness.export import records
     from harness.export.destination import drafted
-    from harness.store.queries import find_campaign
 
     if as_json and format not in (None, Format.JSON):
         raise BadInput(f"--json and --format {format} ask for different things. Give one.")
@@ -50,7 +50,7 @@ def export(
         return
     format = Format.JSON if as_json else format or _format_of(path)
     with open_store(db) as store, store.read() as session:
-        results = records.read_campaign(session, find_campaign(session, campaign))
+        results = records.read_campaign(session, chosen_campaign(session, campaign))
 
     def write() -> None:
         if format == Format.JSON:

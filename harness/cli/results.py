@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from harness.cli.campaigns import chosen_campaign
 from harness.cli.common import CampaignId, Db, Json, LineupName
 from harness.cli.console import out, print_json
 from harness.cli.tables import show_headline, show_history, show_leaderboard, show_section, show_verdict
@@ -90,7 +91,7 @@ def read_leaderboard(db: str | None, campaign: int | None, lineup: str | None = 
     from harness.store.queries import submissions_of
 
     with open_store(db) as store, store.read() as session:
-        return Leaderboard(paired_history(session, submissions_of(session, campaign, lineup))).places()
+        return Leaderboard(paired_history(session, submissions_of(chosen_campaign(session, campaign), lineup))).places()
 
 
 def _read_history(db: str | None, campaign: int | None, lineup: str | None) -> list[Entry]:
@@ -100,7 +101,7 @@ def _read_history(db: str | None, campaign: int | None, lineup: str | None) -> l
     from harness.store.queries import submissions_of
 
     with open_store(db) as store, store.read() as session:
-        return history(session, submissions_of(session, campaign, lineup))
+        return history(session, submissions_of(chosen_campaign(session, campaign), lineup))
 
 
 def _show_evidence(found: "Review") -> None:

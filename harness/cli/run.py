@@ -10,6 +10,7 @@ import typer
 
 from harness.cancellation import Stopped
 from harness.cli.budget import read_report, report_rows, show_spending
+from harness.cli.campaigns import chosen_campaign
 from harness.cli.common import CampaignId, Db, Json
 from harness.cli.console import out, print_json, progress_bars, say
 from harness.cli.results import read_leaderboard
@@ -56,7 +57,7 @@ def run(
 def resume(
     config: Annotated[
         Path | None,
-        typer.Argument(metavar="[CONFIG]", help="The campaign's file again, to change sandbox, GPUs or address."),
+        typer.Argument(metavar="[CONFIG]", help="The campaign's file again, to change caps, sandbox or GPUs."),
     ] = None,
     agent: AgentOption = None,
     profile: ProfileOption = None,
@@ -71,19 +72,17 @@ def resume(
 
     def plan_for(recorded: "Config", file: Path | None) -> "Plan":
         settings = read_config(config, agent, profile) if config else overridden(recorded, agent, profile)
-        if file:
+        if file and not config:
             say(
                 f"{file} has changed, but the recorded settings apply. To use the file: automark resume {file}",
                 "yellow",
             )
-        if settings.budget != recorded.budget:
-            say("The file's caps are read only at the start. Change them with `automark budget set`.", "yellow")
         return campaign.make_plan(settings, resuming=True)
 
     with open_store(db) as store, _operating(wait) as operator:
-        outcome = campaign.resume(
-            store, campaign_id, lambda recorded, changed: plan_for(recorded, None if config else changed), operator
-        )
+        with store.read() as session:
+            chosen = chosen_campaign(session, campaign_id).id
+        outcome = campaign.resume(store, chosen, plan_for, operator, config and config.parent)
     _conclude(outcome, db, as_json)
 
 

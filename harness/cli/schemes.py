@@ -1,14 +1,19 @@
 """`automark schemes` and `automark components`: what a scheme can be, and what it can be made of."""
 
 import json
-from typing import Any
+from itertools import groupby
+from operator import itemgetter
+from typing import Annotated, Any
 
+import typer
 from rich import box
 from rich.table import Table
+from rich.text import Text
 
 from harness.cli.common import Json
 from harness.cli.console import out, print_json
 from schemes.documents import parse_yaml
+from schemes.errors import unknown
 from schemes.spec import COMPONENT_FILE, preset_names, read_spec
 
 
@@ -25,22 +30,31 @@ def schemes(as_json: Json = False) -> None:
     out.print(table, "Any of them takes overrides, as in core:context.width=4,multiplier=20.")
 
 
-def components(as_json: Json = False) -> None:
-    """List the components by stage, with their parameters and what they combine with."""
+def components(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME…]", help="Components to describe in full.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the components by stage. With names, give their formulas, parameters and what they combine with."""
     from schemes.components.listing import listing
 
-    parts = listing()
+    parts = {part["name"]: part for part in listing()}
+    wanted = [name.lower().replace("_", "-") for name in names or ()]
+    if missing := [name for name in wanted if name not in parts]:
+        raise unknown("component", missing[0], parts)
     if as_json:
-        print_json(parts)
+        print_json([parts[name] for name in wanted or parts])
         return
-    for stage in dict.fromkeys(part["stage"] for part in parts):
-        table = Table("No.", stage.title(), "Description", box=box.HORIZONTALS, show_lines=True, expand=True)
-        table.columns[1].width, table.columns[2].ratio = max(len(part["name"]) for part in parts), 1
-        for part in parts:
-            if part["stage"] == stage:
-                table.add_row(str(part["number"] or ""), part["name"], "\n".join(_lines(part)))
-        out.print(table)
-    out.print("The numbers are those of the AutoMark paper's 42. Components combine unless a line says otherwise.")
+    for part in map(parts.__getitem__, wanted):
+        number = f", number {part['number']} of the AutoMark paper's 42" if part["number"] else ""
+        out.print(Text.assemble((part["name"], "bold"), f" ({part['stage']}{number})"), *_lines(part), "", sep="\n")
+    for stage, own in groupby(() if wanted else parts.values(), key=itemgetter("stage")):
+        out.print(stage.title(), style="bold")
+        for part in own:
+            out.print(f"  {part['name']}: {part['summary']}", soft_wrap=True)
+    if not wanted:
+        out.print("\n`automark components NAME` gives one's formula, its parameters and what it combines with.")
 
 
 def _preset(name: str) -> dict[str, Any]:

@@ -68,8 +68,12 @@ class Standalone:
 
     @property
     def _secret(self) -> Secret:
-        """Code could try the seeds that people choose, and work out every key. So it also meets this machine's salt."""
-        return machine_secret().child(self.seed) if self._has_code else Secret.from_seed(self.seed)
+        """Code could try the seeds that people choose, and work out every key. So it also meets this machine's salt.
+
+        An agent has only itself to fool, and gains from having the same keys for all its schemes.
+        """
+        salted = self._has_code and not self._published
+        return machine_secret().child(self.seed) if salted else Secret.from_seed(self.seed)
 
     @contextmanager
     def grader(

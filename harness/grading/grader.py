@@ -84,8 +84,8 @@ class Grader:
     @cached_property
     def lab(self) -> Lab:
         """Measures schemes on the bank of this grader's prompts, which in a campaign are the private ones."""
-        size = self._bank_replies or None
-        return Lab(self.sources.evaluator, self._secret.child("lab"), self._progress, self._open_lazily, size)
+        secret, size = self._secret.child("lab"), self._bank_replies or None
+        return Lab(self.sources.evaluator, secret, self._progress, self._open_lazily, size, self._workers.trust)
 
     @cached_property
     def trials(self) -> Trials:
@@ -213,7 +213,7 @@ class Grader:
 
     def _with_planted(self, measurements: Measurements, spec: SchemeSpec) -> Measurements:
         """Code is never planted: it would see which values were drawn for the reply, and could fake its figures."""
-        if not self._bank_replies or self.lab.obstacle(spec):
+        if not self._bank_replies or spec.has_code or self.lab.obstacle(spec):
             return measurements
         (outcomes,) = self.lab.plant([spec], self._bank_replies)
         return replace(measurements, planted=outcomes)

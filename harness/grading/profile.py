@@ -74,6 +74,11 @@ class Profile(Settings):
             raise BadInput("`cpu_engines` is for one machine without GPUs. Leave it out with `gpus` or `ray`.")
         return self
 
+    def for_a_bank_alone(self) -> Self:
+        """With no evaluation to come, it needs only a few prompts, since a bank goes round however many there are."""
+        few = self.evaluation.model_copy(update={"prompts": 2, "diversity_prompts": 2, "null_replies": 1})
+        return self.model_copy(update={"evaluation": few, "bank_replies": self.bank_replies or self.search_replies})
+
     @property
     def gpu_groups(self) -> list[list[int]]:
         """The GPUs of each copy of the model."""

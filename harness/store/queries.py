@@ -25,6 +25,11 @@ def find_campaign(session: Session, id: int | None = None, kind: str = "campaign
     return session.get_one(Campaign, id or latest)
 
 
+def campaigns(session: Session) -> list[Campaign]:
+    """The runs of research in the database, oldest first."""
+    return list(session.scalars(select(Campaign).filter_by(kind="campaign").order_by(Campaign.id)))
+
+
 def find_lineup(campaign: Campaign, name: str) -> Lineup:
     """The campaign's line-up of that name."""
     lineups = {lineup.name: lineup for lineup in campaign.lineups}
@@ -48,6 +53,11 @@ def state_of(row: Campaign | Lineup) -> str:
     return State.INTERRUPTED if silent and row.state in (State.RUNNING, State.PAUSED) else row.state
 
 
+def is_live(campaign: Campaign) -> bool:
+    """Whether its heartbeat says that a process is at work on it."""
+    return state_of(campaign) in (State.RUNNING, State.PAUSED)
+
+
 def seen_by(campaign_id: int, lineup_id: int | None = None) -> ColumnElement[bool]:
     """Selects a campaign's submissions, or what one line-up sees: the baselines and its own."""
     in_campaign = Submission.campaign_id == campaign_id
@@ -56,7 +66,6 @@ def seen_by(campaign_id: int, lineup_id: int | None = None) -> ColumnElement[boo
     return in_campaign & or_(Submission.lineup_id == lineup_id, Submission.role == Role.BASELINE)
 
 
-def submissions_of(session: Session, campaign: int | None, lineup: str | None) -> ColumnElement[bool]:
-    """`seen_by`, for a campaign and a line-up as a command's options name them."""
-    found = find_campaign(session, campaign)
+def submissions_of(found: Campaign, lineup: str | None) -> ColumnElement[bool]:
+    """`seen_by`, for a line-up as a command's option names it."""
     return seen_by(found.id, find_lineup(found, lineup).id if lineup else None)

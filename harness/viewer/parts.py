@@ -1,9 +1,9 @@
 """The components of a scheme, read from its file. Nothing of a `.py` scheme is run."""
 
-import inspect
 from typing import Any
 
 from schemes.components.base import Component
+from schemes.components.listing import summary_of
 from schemes.components.registry import STAGES
 from schemes.compose import Recipe
 from schemes.documents import validate
@@ -20,14 +20,15 @@ def parts_of(spec: SchemeSpec) -> list[dict[str, Any]]:
         return []
     chosen = [(stage, getattr(recipe, stage)) for stage in STAGES] if recipe else []
     return [
-        {"stage": stage, "name": part.name, "summary": _summary(part), "settings": _settings(part)}
+        {
+            "stage": stage,
+            "name": part.name,
+            "summary": summary_of(type(part)).replace("`", ""),
+            "settings": _settings(part),
+        }
         for stage, parts in chosen
         for part in (parts if isinstance(parts, tuple) else [parts])
     ]
-
-
-def _summary(part: Component) -> str:
-    return " ".join(inspect.cleandoc(type(part).__doc__ or "").partition("\n\n")[0].replace("`", "").split())
 
 
 def _setting(value: object) -> str:

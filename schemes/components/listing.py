@@ -13,6 +13,11 @@ def listing() -> list[dict[str, Any]]:
     return [_entry(stage, part) for stage, parts in catalogue().items() for part in parts.values()]
 
 
+def summary_of(part: type[Component]) -> str:
+    """The first paragraph of its description."""
+    return " ".join((inspect.getdoc(part) or "").partition("\n\n")[0].split())
+
+
 def _entry(stage: str, part: type[Component]) -> dict[str, Any]:
     own = [variant for variant in variants() if type(variant[1]) is part]
     others = [other for other in variants() if other not in own and (other[0] != stage or stage == "score")]
@@ -24,6 +29,7 @@ def _entry(stage: str, part: type[Component]) -> dict[str, Any]:
         "name": part.name,
         "stage": stage,
         "number": part.number,
+        "summary": summary_of(part),
         "description": " ".join(inspect.cleandoc(part.__doc__ or "").split()),
         "parameters": {name: field.default for name, field in part.model_fields.items()},
         "examples": part.examples(),

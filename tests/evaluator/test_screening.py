@@ -61,7 +61,7 @@ def written():
 
 def lab_in(cache, progress, prompts=PROMPTS, **settings):
     evaluator = Evaluator(Protocol(**SETTINGS | settings), prompts, Secret.from_seed(0), cache, progress)
-    return Lab(evaluator, Secret.from_seed(1), progress)
+    return Lab(evaluator, Secret.from_seed(1), progress, trusts=True)
 
 
 def test_a_bank_survives_an_interruption_and_grows(tmp_path, written):

@@ -51,6 +51,8 @@ class _Loop:
                 self._compactor.compact(conversation, None if last == "context_full" else self._order)
             elif last in ("complete", "cut_off", "malformed"):
                 conversation.say(self._briefing.remark(last))
+            for direction in self._context.directions()[conversation.directions :]:
+                conversation.direct(self._briefing.remark("direction", direction=direction))
             self._caller.ask(self._order(), self._record)
 
     def _order(self, more: Sequence[Json] = (), more_tokens: int = 0) -> Order:

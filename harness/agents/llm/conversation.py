@@ -18,6 +18,7 @@ class Conversation:
         self.replies: list[Json] = []  # All of them, across compactions.
         self.steps = 0  # Replies that have joined `items` since the last compaction.
         self.awaits_answer = False  # The last reply made no call, and nothing has been said since.
+        self.directions = 0  # How many of the researcher's are among `items`.
         self.pending: dict[str, Call] = {}
         self.started: set[str] = set()
         self._measured = self._unmeasured = 0  # Tokens as the API last counted them, and bytes added since.
@@ -39,6 +40,9 @@ class Conversation:
 
     def say(self, text: str) -> None:
         self._add("prompt", text, step="user")
+
+    def direct(self, text: str) -> None:
+        self._add("prompt", text, step="user", is_direction=True)
 
     def hear(self, reply: Reply, charge: int | None, **notes: Any) -> None:
         self._add("reply", reply.text, charge, step="reply", **asdict(reply), **notes)
@@ -65,11 +69,11 @@ class Conversation:
             self._unmeasured += most_tokens(text)
             return
         if step == "compaction":
-            self.items, self.log, self.steps = [], [], 0
+            self.items, self.log, self.steps, self.directions = [], [], 0, 0
             self._measured, self._unmeasured = 0, most_tokens(self.system)
             self._extend([self._api_format.user(f"{self.task}\n\n{text}")])
         elif step == "user":
-            self.task = self.task or text
+            self.task, self.directions = self.task or text, self.directions + data.get("is_direction", False)
             self._extend([self._api_format.user(text)])
         elif step == "reply":
             self._apply_reply(data)

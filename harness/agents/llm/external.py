@@ -10,6 +10,7 @@ from harness.agents.llm.programs import Program
 from harness.cancellation import Cancellation, Interrupted, Stopped
 from harness.llm.gateway import ROUTE, Gateway
 from harness.llm.model import Model
+from harness.store.directions import Direction
 from sandbox import CommandResult, SandboxDied
 from schemes.errors import Fault
 
@@ -20,6 +21,10 @@ MOST_CRASHES = 5
 
 class _WrappedUp(Interrupted):
     """The agent has had its last words."""
+
+
+class _Steered(Interrupted):
+    """The researcher has a new direction. A program takes no message while it runs, so it is started again."""
 
 
 class ExternalAgent:
@@ -33,6 +38,8 @@ class ExternalAgent:
                 result, gateway = self._run_once(context)
             except _WrappedUp:
                 return Ending.SUBMITTED
+            except _Steered:
+                continue
             if not gateway.replies:
                 cause = gateway.last_rejection or result.output[-1000:]
                 raise Fault(f"`{self._program.command}` ended before its first reply: {cause!r}")
@@ -44,11 +51,12 @@ class ExternalAgent:
     def _run_once(self, context: AgentContext) -> tuple[CommandResult, Gateway]:
         """`over` ends the gateway's calls with the program, and the program with the gateway."""
         with context.cancellation.child() as over, context.open_sandbox(mounts=self._mounts) as sandbox:
-            gateway = self._gateway(context, over)
+            directions = context.directions()
+            gateway = self._gateway(context, over, len(directions))
             context.endpoint.add_route(ROUTE, gateway.route)
             try:
                 with over.calling(sandbox.close):
-                    result = sandbox.run(self._command(context, gateway), NO_TIME_LIMIT)
+                    result = sandbox.run(self._command(context, gateway, directions), NO_TIME_LIMIT)
             except SandboxDied:
                 context.cancellation.check()
                 over.check()
@@ -59,18 +67,21 @@ class ExternalAgent:
             finally:
                 over.fire(Stopped())
 
-    def _gateway(self, context: AgentContext, over: Cancellation) -> Gateway:
+    def _gateway(self, context: AgentContext, over: Cancellation, directions: int) -> Gateway:
         def guard() -> None:
             if sum(reply["wrap_up"] for reply in gateway.replies) >= WRAP_UP_REPLIES:
                 raise _WrappedUp
+            if len(context.directions()) > directions:
+                raise _Steered
 
         gateway = Gateway(self._model, replace(context.account, cancellation=over), context.transcript, guard)
         return gateway
 
-    def _command(self, context: AgentContext, gateway: Gateway) -> str:
+    def _command(self, context: AgentContext, gateway: Gateway, directions: list[Direction]) -> str:
         briefing, resumed = Briefing(context), bool(gateway.replies)
         system = briefing.render("system.md")
         prompt = briefing.remark("restarted") if resumed else briefing.render("task.md")
+        prompt = "\n\n".join([prompt, *(briefing.remark("direction", direction=own) for own in directions)])
         for text in (prompt,) if resumed else (system, prompt):
             context.transcript.append("prompt", text)
         script = briefing.render(

@@ -1,9 +1,8 @@
 """The notes and the validity argument of a design. Each sentence follows from the design or from what was run."""
 
-import inspect
-
 from harness.agents.search.designs import Design, label
 from harness.agents.search.screening import Candidate, Screening
+from schemes.components.listing import summary_of
 from schemes.components.registry import catalogue
 
 
@@ -29,7 +28,10 @@ def notes(screening: Screening, winner: Candidate) -> str:
     )
     changes = [f"- Adds the {part}." for part in own if part not in inherited]
     changes += [f"- Drops the {part}." for part in inherited if part not in own]
-    parts = [f"- {stage} `{label(entry)}`: {_summary(stage, entry['type'])}" for stage, entry in design.parts()]
+    parts = [
+        f"- {stage} `{label(entry)}`: {summary_of(catalogue()[stage][entry['type']])}"
+        for stage, entry in design.parts()
+    ]
     if baseline := design.document.get("baseline"):
         parts.append(f"- The sampler and the detector are those of the library's `{baseline}`.")
     return "\n".join(
@@ -62,7 +64,3 @@ law, or a bound or an approximation where its description says so.
 the smallest that leaves at most 5% of keys with too many false positives. The p-values are multiplied by it. Other
 text may need more; only a multiplier of 20 is a guarantee.
 """
-
-
-def _summary(stage: str, name: str) -> str:
-    return " ".join((inspect.getdoc(catalogue()[stage][name]) or "").partition("\n\n")[0].split())

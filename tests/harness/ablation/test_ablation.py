@@ -138,4 +138,6 @@ def test_the_listings_name_every_preset_and_component():
     assert [scheme["name"] for scheme in json.loads(automark("schemes", "--json"))] == preset_names()
     assert {part["number"] for part in json.loads(automark("components", "--json"))} >= set(range(1, 43))
     assert "rotationfirst" in automark("schemes")
-    assert "Needs: quantile-race" in automark("components")
+    assert "Needs: quantile-race" in automark("components", "Wheel")
+    assert len((brief := automark("components")).encode()) < 8_000
+    assert all(f"  {name}: " in brief for parts in catalogue().values() for name in parts)

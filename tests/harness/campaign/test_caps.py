@@ -82,7 +82,7 @@ def test_lowering_a_cap_takes_effect_at_the_next_call(tmp_path):
         pay(context, 0.01)
 
     assert run_campaign(tmp_path, {"budget": {"usd": 100}}, script).state == "paused"
-    assert report(tmp_path)["usd"] == {"limit": 0.5, "spent": 1, "held": 0}
+    assert report(tmp_path)["usd"] == {"limit": 0.5, "spent": 1, "held": 0, "reserved": 0}
 
 
 @pytest.mark.parametrize("cap", [{"agent_usd": 2}, {"agent_tokens": 250}, {"agent_hours": 0.3 / 3600}])
@@ -130,7 +130,7 @@ def test_a_finished_lineup_starts_again_when_its_cap_is_raised(tmp_path):
         wait_for(lambda: len(history(tmp_path)) == 2)
         command(tmp_path, "stop")
         assert campaign.result(120).state == "stopped"
-    assert report(tmp_path)["lineups"]["slow"]["submissions"]["limit"] == 6
+    assert report(tmp_path)["lineups"]["slow"]["submissions"]["limit"] == 5
 
 
 @pytest.fixture
@@ -158,6 +158,7 @@ def test_a_grading_is_held_at_acceptance_and_the_rest_is_given_back(tmp_path, pa
     assert report(tmp_path)["usd"] == {
         "limit": 10,
         "held": 0,
+        "reserved": 0,
         "spent": pytest.approx(10 - held[0] + server.bill, abs=1e-5),
     }
     with Store(tmp_path / "results.db") as store, store.read() as session:

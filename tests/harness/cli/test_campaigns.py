@@ -64,6 +64,7 @@ def test_a_whole_campaign_with_the_real_grader_and_no_sandbox(automark, write, n
     ("change", "message"),
     [
         (lambda agent: {"profile": "quik"}, "Did you mean 'quick'"),
+        (lambda agent: {"sandbox": {"backend": "bubblewrap", "network": "internet"}}, "loopback"),
         (lambda agent: {"baselines": ["synthd"]}, "Did you mean 'synthid'"),
         (lambda agent: {"baselines": ["core:context.widht=1"]}, "Did you mean 'width'"),
         (lambda agent: {"grader": {"model": "./no/such/model"}}, "neither a folder nor a model"),

@@ -5,7 +5,10 @@ import json
 
 import pytest
 
+from schemes import BadInput, load
+from schemes.spec import read_spec
 from tests.harness.grading.small import RACE, TINY
+from tests.test_docs import examples, run
 
 PROMPTS = ["=SUM(A1) is what?", "Why is the sky blue?", "How do bees fly?", "What is a tide?", "Who was Euler?"]
 
@@ -78,3 +81,61 @@ def test_each_replys_results_are_saved(compare, tmp_path):
 def test_bad_input_is_refused_with_the_cause(compare, words, cause):
     status, printed, said = compare(*words)
     assert (status, printed) == (2, "") and cause in said
+
+
+DETECTOR = """
+from functools import partial
+from schemes import gamma_tail
+from schemes.components.detectors import Detector, Test
+
+class Opening(Detector):
+    name = "opening"
+    tokens: int = 3
+
+    def prepare(self, evidence):
+        first = evidence.addresses[: self.tokens]
+        return Test(lambda field: field.exponential_sums(first), partial(gamma_tail, len(first)))
+"""
+
+
+@pytest.fixture
+def own_detector(tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    (folder / "scheme.yaml").write_text("detector: opening")
+    (folder / "opening.py").write_text(DETECTOR)
+    (folder / "notes.py").write_text("raise SystemExit('A script beside the scheme must never run.')")
+    return folder
+
+
+def test_a_new_component_is_planted_only_when_trusted(compare, bubblewrap, own_detector):
+    schemes = "core", own_detector, f"{own_detector}:detector.tokens=999", "--json"
+    for option, method in ("--trust", "planted"), ("--sandbox=bubblewrap", "generated"):
+        found = json.loads(compare(*schemes, option)[1])
+        short, whole = (own["metrics"]["clean"] for own in found["differences"])
+        assert (found["method"], whole["value"]) == (method, 0) and short["value"] < -30
+    assert "without --trust" in found["obstacles"][0]
+
+
+def test_a_new_component_is_code_and_takes_no_name_of_the_librarys(own_detector):
+    assert read_spec(own_detector).has_code
+    (own_detector / "opening.py").write_text(DETECTOR.replace('"opening"', '"gamma"'))
+    with pytest.raises(BadInput, match="has a component named gamma"):
+        load(own_detector)
+    (own_detector / "opening.py").unlink()
+    assert not read_spec(own_detector).has_code
+    with pytest.raises(BadInput, match="opening"):
+        load(own_detector)
+
+
+def test_the_laboratory_runs_the_manuals_example_on_the_same_bank(compare, tmp_path):
+    (example,) = examples("comparing", "python")
+    names = run(example.replace("Laboratory()", f"Laboratory('{tmp_path}/p.yaml', '{tmp_path}/prompts.jsonl')"))
+    found = json.loads(compare("core:context.width=4", "core:context.width=1", "--json")[1])
+    assert names["gain"]._asdict() == pytest.approx(found["differences"][0]["metrics"]["deletion"])
+    lab = names["lab"]
+    marked = lab.replies("core", 5)
+    assert len(marked["clean"]) == 5 and marked["clean"] != lab.replies(count=5)["clean"]
+    assert len(lab.attack("deletion", marked["clean"])[0]) < len(marked["clean"][0])
+    assert lab.compare("core", "aar", count=8).differences[0]["robustness"].value < 0
+    with pytest.raises(BadInput, match="planted"):
+        lab.p_values("core", method="plantd")

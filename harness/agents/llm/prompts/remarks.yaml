@@ -32,3 +32,7 @@ handover: |
 restarted: >
   Your program was started again, in a new sandbox: the workspace is kept, but /tmp and background jobs are gone. You
   have {% include "budget.md" %}. Check `automark history` and go on, or say that you are done.
+direction: |
+  [The researcher's direction of {{ direction.at }}. It outranks the brief and earlier directions.]
+
+  {{ direction.text }}

@@ -28,7 +28,7 @@ class Rig:
         self.workspace.mkdir()
         self.socket.parent.mkdir()
         self.transcript = Transcript(account.store, account.agent_id)
-        self.sandbox = None
+        self.sandbox, self.directions = None, list
 
     def run(self, settings):
         """A second run is a resume: it shares only the store and the workspace."""
@@ -42,7 +42,7 @@ class Rig:
         self.socket.unlink(missing_ok=True)
         with Endpoint(self.socket) as endpoint:
             parts = (self._open_sandbox, endpoint, self.account, self.transcript, self.account.cancellation)
-            yield AgentContext(settings, self.facts, self.workspace, *parts, trials=None)
+            yield AgentContext(settings, self.facts, self.workspace, *parts, trials=None, directions=self.directions)
 
     def set_caps(self, **caps):
         with self.account.store.write() as session:

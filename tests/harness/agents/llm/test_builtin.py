@@ -9,6 +9,7 @@ from harness.agents.llm import preflight
 from harness.agents.llm.endings import MOST_USELESS_REPLIES, WRAP_UP_REPLIES
 from harness.cancellation import CapReached, Stopped
 from harness.config.models import ModelSettings
+from harness.store.directions import Direction
 from harness.store.transcripts import Transcript
 from sandbox import Sandbox, SandboxDied
 from schemes.errors import BadInput
@@ -200,3 +201,17 @@ def test_preflight_wants_a_cap_and_a_sandbox_and_sends_nothing(serve, bubblewrap
         with pytest.raises(BadInput, match=message):
             preflight(paid, cap, backend)
     assert not server.requests
+
+
+def steered_by_a_file(agent):
+    """The direction arrives while the command that makes the file runs."""
+    agent.directions = lambda: [Direction("noon", "Try {{ shorter }} contexts.")] * (agent.workspace / "steer").exists()
+
+
+@each_api
+def test_a_direction_reaches_the_agent_at_work_once(api, serve, rig):
+    server, agent = serve(in_order(shell("true"), shell("touch steer"), shell("true"), DONE)), rig()
+    steered_by_a_file(agent)
+    assert agent.run(server.settings(api)) == Ending.FINISHED
+    heard = [sum("Try {{ shorter }} contexts." in text for text in seen.users) for seen in server.requests]
+    assert heard == [0, 0, 1, 1, 1] and not server.rejected

@@ -11,7 +11,7 @@ from harness.agents.llm.endings import WRAP_UP_REPLIES
 from harness.agents.llm.programs import PROGRAMS
 from harness.cancellation import CapReached, Stopped
 from schemes.errors import BadInput
-from tests.harness.agents.llm.test_builtin import stop_when
+from tests.harness.agents.llm.test_builtin import steered_by_a_file, stop_when
 from tests.harness.llm.fixtures import charges, spent
 from tests.harness.llm.loopback import KEY, Status, Turn, commands, in_order
 
@@ -51,6 +51,16 @@ def test_the_program_works_through_the_gateway_and_never_sees_the_key(api, backe
     assert b"GATEWAY_TOKEN" in (agent.workspace / "seen").read_bytes()
     assert not any(KEY.encode() in path.read_bytes() for path in agent.workspace.rglob("*") if path.is_file())
     assert "eth" not in (agent.workspace / "networks").read_text()
+
+
+def test_a_direction_reaches_the_program_at_work(api, serve, rig):
+    def script(seen):
+        return Turn("Done.") if any("shorter" in text for text in seen.users) else CALLS[api]("echo once >> steer")
+
+    server, agent = serve(script, bind_prefix=False), rig()
+    steered_by_a_file(agent)
+    assert agent.run(server.settings(api)) == Ending.FINISHED
+    assert (agent.workspace / "steer").read_text() == "once\n" and not server.rejected
 
 
 def test_a_resumed_program_keeps_its_conversation(api, serve, rig):
