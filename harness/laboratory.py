@@ -1,4 +1,4 @@
-"""Experiments in a few lines of Python, for a notebook or an agent's sandbox. Schemes run in this process, unconfined."""
+"""Experiments in a few lines of Python, for a notebook or an agent. Schemes run in this process, unconfined."""
 
 import os
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from evaluator.metrics import Method
 from evaluator.paired import WIDEST_GAP, paired_difference
 from evaluator.results import Estimate
 from evaluator.screening.comparison import Comparison, compare
+from evaluator.screening.outcomes import by_prompt
 from harness.grading import Grader, Mode, load_profile
 from harness.grading.profile import PUBLIC_PROFILE_VARIABLE
 from harness.grading.publish import fitted_to_the_sandbox
@@ -70,10 +71,9 @@ class Laboratory:
         """
         if len(first) != len(second) or len(first) < 2:
             raise BadInput(f"A difference needs the same two or more replies, and got {len(first)} and {len(second)}.")
-        are_flags, prompt = np.asarray(first).dtype == bool, np.arange(len(first)) % len(self._lab.bank.prompts)
-        means = (np.reshape(own, (len(own), -1)).mean(axis=1) * (100 if are_flags else 1) for own in (first, second))
-        ours, theirs = (np.bincount(prompt, own) / np.bincount(prompt) for own in means)
-        return paired_difference(ours, theirs, WIDEST_GAP if are_flags else 0)
+        are_flags, prompts = np.asarray(first).dtype == bool, len(self._lab.bank.prompts)
+        ours, theirs = (by_prompt(np.reshape(own, (len(own), -1)).mean(axis=1), prompts) for own in (first, second))
+        return paired_difference(100 * ours, 100 * theirs, WIDEST_GAP) if are_flags else paired_difference(ours, theirs)
 
     def _count(self, count: int | None) -> int:
         if count is not None and count < 2:

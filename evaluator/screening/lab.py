@@ -18,14 +18,14 @@ from evaluator.screening.bank import Bank, Shard
 from evaluator.screening.outcomes import STORED, Outcomes
 from evaluator.screening.repetition import Repetition
 from evaluator.screening.replay import probe
-from schemes.arrays import Floats, Ints
-from schemes.components.planting import Inexact
+from schemes.arrays import Floats, Ints, Keys
+from schemes.components.planting import Inexact, Plantable
 from schemes.contract import Text
 from schemes.errors import BadInput
 from schemes.loading import instantiate
 from schemes.progress import Progress, silent
 from schemes.replies import Trace
-from schemes.runner import LocalRunner, Runner
+from schemes.runner import LocalRunner, Runner, blaming_the_scheme
 from schemes.secret import Secret
 from schemes.spec import CODE_FILE, SchemeSpec
 
@@ -69,13 +69,13 @@ class Lab:
     def obstacle(self, spec: SchemeSpec) -> str | None:
         """Why planting would not be exact for this scheme, as a sentence. None if it would."""
         if CODE_FILE in spec.files:
-            return f"{spec.name} cannot be planted, since it is Python code, which has no planting rules."
+            return _refusal(spec, "it is Python code, which has no planting rules")
         if spec.has_code and not self._trusts:
-            return f"{spec.name} cannot be planted without --trust, since its code would run outside the sandbox."
+            return _refusal(spec, "without --trust its code must stay in the sandbox")
         try:
-            self._load(spec).plant(self._made_up_reply, np.zeros(1, dtype=np.uint64))
+            _planted(self._load(spec), self._made_up_reply, np.zeros(1, dtype=np.uint64), [])
         except Inexact as reason:
-            return f"{spec.name} cannot be planted, since {reason}."
+            return _refusal(spec, reason)
         return None
 
     def choose_method(self, specs: Sequence[SchemeSpec], wanted: Method | None = None) -> tuple[Method, list[str]]:
@@ -97,18 +97,19 @@ class Lab:
     def plant(self, specs: Sequence[SchemeSpec], replies: int, draws: int = DRAWS) -> list[Outcomes]:
         """Each scheme's p-values on the bank's first replies. None of the schemes may have an `obstacle`."""
         schemes, conditions = list(map(self._load, specs)), self.evaluator.protocol.conditions
-        tables = np.full((len(schemes), len(conditions), replies, draws), np.nan)
+        tables = np.empty((len(schemes), len(conditions), replies, draws))
         keys, fidelities = self._secret.child("draws").keys(replies * draws).reshape(replies, draws), []
         for shard in self.bank.unwatermarked(replies):
             wanted = [number for number in shard.traces if number < replies]
             texts = {needs: self._texts(shard, needs) for needs in {scheme.needs_model for scheme in schemes}}
-            for place, (scheme, table) in enumerate(zip(schemes, tables, strict=True)):
-                for number in wanted:
-                    test = scheme.plant(shard.traces[number], keys[number])
-                    for p_values, own in zip(table, texts[scheme.needs_model], strict=True):
-                        if number in own:
-                            p_values[number] = test(own[number])
-                self._progress("Planting", wanted[0] * len(schemes) + (place + 1) * len(wanted), replies * len(schemes))
+            for place, (spec, scheme) in enumerate(zip(specs, schemes, strict=True)):
+                try:
+                    for number in wanted:
+                        own = [by_number.get(number) for by_number in texts[scheme.needs_model]]
+                        tables[place, :, number] = _planted(scheme, shard.traces[number], keys[number], own)
+                except Inexact as reason:  # `obstacle` tries only one reply.
+                    raise BadInput(f"{_refusal(spec, reason)} Use --method generated.") from None
+                self._progress("Planting", wanted[0] * len(specs) + (place + 1) * len(wanted), replies * len(specs))
             fidelities.append(shard.attacks)
         return [self._outcomes(table, fidelities) for table in tables]
 
@@ -170,3 +171,14 @@ class Lab:
         attacks = {name: Fidelity.of_all([own[name] for own in fidelities]) for name in self.evaluator.attacks}
         p_values = dict(zip(protocol.conditions, rounded, strict=True))
         return Outcomes(p_values, len(self.bank.prompts), protocol.alpha, attacks=attacks)
+
+
+def _planted(scheme: Plantable, reply: Trace, keys: Keys, texts: Sequence[Text | None]) -> list[Floats]:
+    """For each version of a reply, its p-value in each draw. One whose attack failed has NaN."""
+    with blaming_the_scheme("while it was planted", unless=Inexact):
+        test = scheme.plant(reply, keys)
+        return [np.full(len(keys), np.nan) if text is None else test(text) for text in texts]
+
+
+def _refusal(spec: SchemeSpec, reason: object) -> str:
+    return f"{spec.name} cannot be planted, since {reason}."

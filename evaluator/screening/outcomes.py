@@ -37,10 +37,10 @@ class Outcomes:
     def results(self, metrics: Mapping[str, Metric]) -> dict[str, Result]:
         """By name: robustness, then the rate in each condition."""
         rates = {}
-        for name, p_values in self.p_values.items():
-            detections, prompt = self._detections(name), np.arange(len(p_values)) % self.prompts
-            by_prompt = np.bincount(prompt, detections.by_prompt) / np.bincount(prompt)
-            rates[name] = Result(metrics[name], *mean_rate(by_prompt), detections.evidence, (by_prompt,), self.method)
+        for name in self.p_values:
+            detections = self._detections(name)
+            shares = by_prompt(detections.by_prompt, self.prompts)
+            rates[name] = Result(metrics[name], *mean_rate(shares), detections.evidence, (shares,), self.method)
         mean = summarise(ROBUSTNESS, rates.values())
         assert mean  # With no attack, the clean rate counts.
         narrower = mean_rate(mean.by_prompt[0])  # The parts' intervals would be averaged.
@@ -60,3 +60,9 @@ class Outcomes:
 
     def _detections(self, name: str) -> Detections:
         return Detections(self.p_values[name][None], self.alpha)
+
+
+def by_prompt(by_reply: Floats, prompts: int) -> Floats:
+    """The mean over each prompt's replies, for a bank that goes round so many prompts."""
+    prompt = np.arange(len(by_reply)) % prompts
+    return np.bincount(prompt, by_reply) / np.bincount(prompt)

@@ -38,7 +38,7 @@ class Trials:
     ) -> None:
         self.replies, self.multiplier = replies, multiplier
         self._lab, self._corpus, self._turn, self._secret = lab, corpus, turn, secret
-        self._planted: dict[tuple[str, int], Outcomes] = {}
+        self._latest: dict[tuple[str, int], Outcomes] = {}  # A design is often asked for again with its multiplier.
         self._passages = lru_cache(maxsize=4)(self._read_passages)
 
     def prepare(self) -> None:
@@ -49,11 +49,11 @@ class Trials:
 
     def likely_robustness(self, spec: SchemeSpec, replies: int, multiplier: float = 1) -> float:
         """Planted on the bank's first replies, with its p-values multiplied."""
-        if (spec.hash, replies) not in self._planted:
+        if not (outcomes := self._latest.get((spec.hash, replies))):
             with self._turn:
-                self._planted = {(spec.hash, replies): self._lab.plant([spec], replies, _DRAWS)[0]}
-        outcomes = self._planted[spec.hash, replies].times(multiplier)
-        return outcomes.results(self._lab.evaluator.metrics)[ROBUSTNESS.name].value
+                (outcomes,) = self._lab.plant([spec], replies, _DRAWS)
+            self._latest = {(spec.hash, replies): outcomes}
+        return outcomes.times(multiplier).results(self._lab.evaluator.metrics)[ROBUSTNESS.name].value
 
     def likely_multiplier(self, spec: SchemeSpec, size: int) -> float:
         """About what `multiplier` would give, from `size` passages under as many keys."""

@@ -54,6 +54,9 @@ def test_a_whole_campaign_with_the_real_grader_and_no_sandbox(automark, write, n
     assert all(core["metrics"][name] == gaussian["metrics"][name] for name in ("perplexity", "self_bleu_3"))
     methods = {row["name"]: row["method"] for row in json.loads(automark("leaderboard", "--json")[1])}
     assert (methods["kgw"], methods["core"]) == ("generated", "planted")
+    assert automark("export", "site", "--format", "site")[0] == 0
+    pages = " ".join(page.read_text() for page in Path("site").rglob("*.html"))
+    assert "planted · real" in pages and "Planted robustness" in pages
     assert baseline["status"] == "rejected" and baseline["metrics"]["clean"]["median_neg_log10_p"] > 0
     assert found["agent"] == 1 and found["status"] in ("accepted", "rejected") and found["checks"]
     status, shown, _ = automark("show", baseline["id"])
