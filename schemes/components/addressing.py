@@ -70,7 +70,7 @@ class Addressing:
             return None
         if self._skips_repeats:
             used.add(seed + lane)
-        if len(seeds) > 1 and not seeds.all():
+        if len(seeds) > 1 and np.count_nonzero(seeds) < len(seeds):
             # The score at a privately drawn address is private.
             addresses = np.where(seeds == NO_SEED, request.rng.bit_generator.random_raw(len(seeds)), addresses)
         return to_lane(addresses, lane) if lane else addresses

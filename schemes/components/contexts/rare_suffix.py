@@ -53,28 +53,40 @@ class RareSuffix(Context):
 
 
 @inlined
+def _read_suffixes(earlier: Ints, position: int, sizes: Ints, hashes: Hashes, spans: Ints) -> int:
+    """Write the hash and the span of the suffix of each width before a position, and return the greatest width."""
+    widest = min(len(hashes) - 1, position)
+    for width in range(widest + 1):
+        hashes[width] = hash_span(earlier, position - width, position)
+        spans[width] = spans[width - 1] + sizes[min(earlier[position - width], len(sizes) - 1)] if width else 0
+    return widest
+
+
+@inlined
 def _seed(
-    unit: int, position: int, earlier: Ints, sizes: Ints, span: int, max_width: int, used_from: Hashes
+    unit: int, position: int, wanted: int, hashes: Hashes, spans: Ints, widest: int, used_from: Hashes
 ) -> np.uint64:
-    """In place of a count, an address's row in `used_from` holds the position after its first use."""
-    widest, last = min(max_width, position), len(sizes) - 1
-    covered = sizes[min(unit, last)]
+    """The first suffix with the `wanted` span under which the unit is new.
+
+    In place of a count, an address's row in `used_from` holds the position after its first use.
+    """
     for width in range(widest):
-        if covered >= span:
-            seed = hash_span(earlier, position - width, position)
-            since = np.int64(used_from[row_of(used_from, absorb(seed, unit)), 1])
+        if spans[width] >= wanted:
+            since = np.int64(used_from[row_of(used_from, absorb(hashes[width], unit)), 1])
             if since == 0 or position < since:
-                return seed
-        covered += sizes[min(earlier[position - width - 1], last)]
-    return hash_span(earlier, position - widest, position)
+                return hashes[width]
+    return hashes[widest]
 
 
 @kernel
 def _note_uses(
     emitted: Ints, first: int, earlier: Ints, sizes: Ints, span: int, max_width: int, used_from: Hashes
 ) -> None:
+    hashes, spans = np.empty(max_width + 1, dtype=np.uint64), np.empty(max_width + 1, dtype=np.int64)
     for i in range(len(emitted)):
-        address = absorb(_seed(emitted[i], first + i, earlier, sizes, span, max_width, used_from), emitted[i])
+        widest = _read_suffixes(earlier, first + i, sizes, hashes, spans)
+        wanted = span - sizes[min(emitted[i], len(sizes) - 1)]
+        address = absorb(_seed(emitted[i], first + i, wanted, hashes, spans, widest, used_from), emitted[i])
         row = row_of(used_from, address)
         if not used_from[row, 1]:
             used_from[row, 0], used_from[row, 1] = address, first + i + 1
@@ -84,9 +96,12 @@ def _note_uses(
 def _seeds(
     units: Ints, positions: Ints, earlier: Ints, sizes: Ints, span: int, max_width: int, used_from: Hashes
 ) -> Hashes:
-    seeds = np.empty(len(units), dtype=np.uint64)
+    hashes, spans = np.empty(max_width + 1, dtype=np.uint64), np.empty(max_width + 1, dtype=np.int64)
+    seeds, position, widest = np.empty(len(units), dtype=np.uint64), -1, 0
     for i in range(len(units)):
-        seeds[i] = _seed(
-            units[i], positions[i if len(positions) > 1 else 0], earlier, sizes, span, max_width, used_from
-        )
+        if i < len(positions) and positions[i] != position:
+            position = positions[i]
+            widest = _read_suffixes(earlier, position, sizes, hashes, spans)
+        wanted = span - sizes[min(units[i], len(sizes) - 1)]
+        seeds[i] = _seed(units[i], position, wanted, hashes, spans, widest, used_from)
     return seeds

@@ -1,8 +1,12 @@
+import numpy as np
+
 from schemes.arrays import Floats, Ints
-from schemes.components.field import levels
 from schemes.components.kinds import PRIVATE_SCORES, Trait
 from schemes.components.planting import Steps
 from schemes.components.scores import Score, Step
+from schemes.jit import kernel
+
+_EXPONENT = np.uint64(0x7FF << 52)
 
 
 class Bands(Score):
@@ -23,5 +27,12 @@ class Bands(Score):
         return _within_band(blurred, steps.private(self.name, cells))
 
 
+@kernel
 def _within_band(uniforms: Floats, private: Floats) -> Floats:
-    return 1 - 0.5 ** (levels(uniforms) + 1) * (1 + private)
+    """1 − 2^−(l+1)·(1 + private), at the level l of each uniform. The power is 1 − U with its mantissa cleared."""
+    blurred = np.empty(uniforms.size)
+    for i in range(len(blurred)):
+        rest = min(max(1 - uniforms.flat[i], 2.0**-53), 1 - 2.0**-53)
+        power = np.uint64(np.float64(rest).view(np.uint64) & _EXPONENT).view(np.float64)
+        blurred[i] = 1 - power * (1 + private.flat[i])
+    return blurred.reshape(uniforms.shape)
