@@ -20,6 +20,16 @@ def _unavailable(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def device(request):
+    """Each kind of device that this machine has. `pytest -k cuda` runs the tests of the GPU paths alone."""
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("There is no GPU.")
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def backend_named():
     """Gives a prepared back end by name. Without it the test is skipped, or fails in CI."""

@@ -12,5 +12,5 @@ def quiet(task, done, total):
 
 
 @cache
-def engine_for(model=SMALL_MODEL, precision="float32", batch_size=128):
-    return TransformersEngine(locate(str(model)), precision, quiet, batch_size)
+def engine_for(model=SMALL_MODEL, precision="float32", batch_size=128, device="cpu"):
+    return TransformersEngine(locate(str(model)), precision, quiet, batch_size, 0 if device == "cuda" else None)

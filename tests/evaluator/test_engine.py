@@ -41,9 +41,10 @@ def plain_logits(model, tokens):
 
 
 @pytest.fixture(scope="module", params=[SMALL_MODEL, *ARCHITECTURES])
-def engine_and_model(request, tmp_path_factory):
+def engine_and_model(request, tmp_path_factory, device):
     name = request.param
-    engine = engine_for(random_model(tmp_path_factory.mktemp("model"), name) if name in ARCHITECTURES else name)
+    model = random_model(tmp_path_factory.mktemp("model"), name) if name in ARCHITECTURES else name
+    engine = engine_for(model, device=device)
     return engine, transformers.AutoModelForCausalLM.from_pretrained(engine.folder.path, dtype=torch.float32)
 
 
@@ -77,9 +78,9 @@ def test_signals_are_the_plain_models(engine_and_model):
     assert np.isfinite(engine.read([np.array([5, TOKENS - 1])], "")[0].logprobs).all()
 
 
-def test_an_encoder_decoder_answers_as_generate_does(monkeypatch):
+def test_an_encoder_decoder_answers_as_generate_does(monkeypatch, device):
     monkeypatch.setattr("evaluator.engines.base._TOKENS_READ_AT_ONCE", 32)  # The prompts are read in two groups.
-    engine = engine_for(TRANSLATOR)
+    engine = engine_for(TRANSLATOR, device=device)
     sentences = ["Thank you.", "The house by the river is old.", "Good morning, my friend."]
     prompts = engine.tokenizer.encode([f"translate English to French: {text}" for text in sentences], framed=True)
     replies = engine.complete([Job(prompt, 0, 0, 30) for prompt in prompts], Sampling(top_k=1), "")
@@ -96,8 +97,8 @@ def test_a_reply_ends_only_after_its_least_length():
     assert len(held) == 14 and not np.isin(held, engine.end_tokens).any()
 
 
-def test_bfloat16_is_close_and_is_cached_apart():
-    exact, rough = engine_for(), engine_for(precision="bfloat16")
+def test_bfloat16_is_close_and_is_cached_apart(device):
+    exact, rough = engine_for(), engine_for(precision="bfloat16", device=device)
     texts = exact.encode(["The cat sat on the mat."])
     np.testing.assert_allclose(rough.read(texts, "")[0].logprobs, exact.read(texts, "")[0].logprobs, atol=0.5)
     assert len(rough.complete([Job(texts[0], 0, 0, 2, 2)], Sampling(), "")[0]) == 2
@@ -131,8 +132,8 @@ def test_only_attackers_work_in_eight_bits_and_only_if_the_precision_is_left_ope
         assert pool.attacker(SMALL_MODEL) is pool.generator
 
 
-def test_without_top_k_the_engine_draws_the_tail_in_several_batches(tmp_path):
-    engine = engine_for(random_model(tmp_path, "wider-logits"), batch_size=2)
+def test_without_top_k_the_engine_draws_the_tail_in_several_batches(tmp_path, device):
+    engine = engine_for(random_model(tmp_path, "wider-logits"), batch_size=2, device=device)
     jobs = [Job(np.arange(size), 2**64 - 1 - size, size, 4, 4) for size in (3, 0, 5, 1, 2)]
     traces = dict(engine.generate(unwatermarked(), jobs, Sampling(top_k=None), ""))
     assert [traces[index].key for index in range(5)] == [job.key for job in jobs]

@@ -59,7 +59,7 @@ class V1:
 
     def step(self, logits, prefilling=()):
         temperatures = torch.tensor([[self.rows[place][0].temperature or 1] for place in range(len(logits))])
-        tokens = self.processor.apply(logits.float() / temperatures).argmax(1).tolist()
+        tokens = self.processor.apply(logits.float() / temperatures.to(logits.device)).argmax(1).tolist()
         for place, (_, history) in self.rows.items():
             if place not in prefilling:
                 history.append(tokens[place])
@@ -112,8 +112,9 @@ def _through_vllm(runner):
 
 
 def _through_transformers(mark, logits, steps, temperature, top_k, prompt):
-    ours = WatermarkConfig(mark).construct_processor(len(logits), "cpu")
-    chain, ids = [TemperatureLogitsWarper(temperature), TopKLogitsWarper(top_k), ours], torch.tensor([prompt])
+    ours = WatermarkConfig(mark).construct_processor(len(logits), logits.device)
+    chain = [TemperatureLogitsWarper(temperature), TopKLogitsWarper(top_k), ours]
+    ids = torch.tensor([prompt], device=logits.device)
     for _ in range(steps):
         scores = logits[None]
         for processor in chain:

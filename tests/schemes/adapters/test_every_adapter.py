@@ -17,11 +17,12 @@ WORDS = [f" w{number}" for number in range(40)]
 
 
 @pytest.fixture(params=ADAPTERS)
-def reply(request):
+def reply(request, device):
     torch.manual_seed(0)
 
     def write(scheme, logits, steps, key=1, temperature=1.0, top_k=50, prompt=(3, 4)):
-        return ADAPTERS[request.param](Watermark(scheme, key), logits, steps, temperature, top_k, list(prompt))
+        mark = Watermark(scheme, key)
+        return ADAPTERS[request.param](mark, logits.to(device), steps, temperature, top_k, list(prompt))
 
     return write
 

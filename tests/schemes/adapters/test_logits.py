@@ -39,9 +39,9 @@ def test_the_likeliest_are_those_of_topk(size, count, masked, ties):
         assert len(set(ids[row, finite])) == finite.sum()
 
 
-def test_each_row_of_a_mixed_batch_gets_the_offer_of_its_own_sampling():
+def test_each_row_of_a_mixed_batch_gets_the_offer_of_its_own_sampling(device):
     rows = [Row(place, [], sampling, 0) for place, sampling in enumerate(SAMPLINGS)]
-    offer = offer_for(LOGITS.repeat(len(rows), 1), rows)
+    offer = offer_for(LOGITS.repeat(len(rows), 1).to(device), rows)
     for place, sampling in enumerate(SAMPLINGS):
         whole = sampling.offer(LOGITS[None].numpy(), np.random.default_rng(0))
         size = np.count_nonzero(whole.probs)
@@ -51,10 +51,10 @@ def test_each_row_of_a_mixed_batch_gets_the_offer_of_its_own_sampling():
 
 
 @pytest.mark.parametrize("sampling", [Sampling(1.2, None), Sampling(1.2, 2000)], ids=str)
-def test_the_tail_is_drawn_with_its_true_mass(sampling):
+def test_the_tail_is_drawn_with_its_true_mass(sampling, device):
     draws = 1500
     rows = [Row(0, [0] * (number % 3), sampling, number // 3) for number in range(draws)]
-    forced = offer_for(LOGITS[None], rows).forced
+    forced = offer_for(LOGITS[None].to(device), rows).forced
     values, order = LOGITS.double().sort(descending=True)
     ranks = np.where(forced == NOT_ASKED, 0, order.argsort().numpy()[forced])
     assert not np.any((forced != NOT_ASKED) & (ranks < 256))
@@ -68,11 +68,11 @@ def test_the_tail_is_drawn_with_its_true_mass(sampling):
 
 
 @pytest.mark.parametrize("hopeless", [-torch.inf, torch.nan])
-def test_rows_that_are_not_ours_or_allow_nothing_are_left_alone(hopeless):
-    logits = torch.stack([LOGITS, torch.full_like(LOGITS, hopeless), LOGITS])
+def test_rows_that_are_not_ours_or_allow_nothing_are_left_alone(hopeless, device):
+    logits = torch.stack([LOGITS, torch.full_like(LOGITS, hopeless), LOGITS]).to(device)
     rows = [Row(place, [], Sampling(), 0) for place in (1, 2)]
     tokens = choose(logits, None, rows, lambda _, offer: offer.candidates[:, 1])
-    force(logits, tokens)
+    logits = force(logits, tokens).cpu()
     assert list(tokens) == [2]
     assert torch.equal(logits[0], LOGITS)
     assert logits[2].isfinite().nonzero().tolist() == [[LOGITS.topk(2).indices[1]]]

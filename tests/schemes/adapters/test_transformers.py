@@ -51,10 +51,11 @@ def marked(scheme):
     return lambda replies: all(scheme.explain(Text(reply), KEY).p_value < 1e-9 for reply in replies.tolist())
 
 
-def test_a_real_model_is_marked_and_detected_from_its_text():
+def test_a_real_model_is_marked_and_detected_from_its_text(device):
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
-    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
-    scheme, inputs = schemes.load("core", tokenizer=MODEL), tokenizer("Once upon a time", return_tensors="pt")
+    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).to(device)
+    scheme = schemes.load("core", tokenizer=MODEL)
+    inputs = tokenizer("Once upon a time", return_tensors="pt").to(device)
     transformers.set_seed(0)
     config = WatermarkConfig(Watermark(scheme, KEY))
     output = model.generate(**inputs, do_sample=True, min_new_tokens=50, max_new_tokens=50, watermarking_config=config)
