@@ -30,18 +30,19 @@ def _always(value: Any) -> bool:
 
 
 class Cache:
-    """Keeps costly arrays on disk, each under a hash of all that it depends on."""
+    """Keeps costly arrays on disk, each under a hash of all that it depends on. `shared` is only read."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, shared: Path | None = None) -> None:
+        self._folder, self._shared = folder, shared
 
     def get(
         self, kind: str, dependencies: Any, compute: Callable[[], Columns], keep: Callable[[Any], bool] = _always
     ) -> Columns:
         """Of several processes that want a missing value, one computes it and the others wait."""
         path = self._folder / kind / f"{digest([VERSION, dependencies])}.npz"
-        if (columns := _read(path)) is not None:
-            return columns
+        for folder in filter(None, (self._shared, self._folder)):
+            if (columns := _read(folder / kind / path.name)) is not None:
+                return columns
         try:
             for folder in (self._folder, path.parent):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -55,6 +55,14 @@ QUALITY = Metric(
     abbreviation="Quality",
 )
 # A summary is not measured: it is the mean of the metrics that count towards it.
+REPETITION = Metric(
+    "repetition",
+    "Repetition",
+    "How many points Self-BLEU-3 lies above the model's own. A watermark makes replies to one prompt more alike.",
+    Kind.DISTANCE,
+    higher_is_better=False,
+    abbreviation="Repeats",
+)
 SUMMARIES = (ROBUSTNESS, QUALITY)
 
 

@@ -52,6 +52,13 @@ class ModelFolder:
         config = config.get("text_config", config)
         return config.get("max_position_embeddings") or config.get("n_positions")
 
+    def weight_bytes(self, precision: str) -> int:
+        """About the size of the weights, once they are loaded in that precision."""
+        config = self.settings("config")
+        stored = config.get("dtype") or config.get("torch_dtype") or config.get("text_config", {}).get("dtype")
+        on_disk = sum(file.stat().st_size for file in self.path.glob("model*.safetensors"))
+        return on_disk * (4 if precision == "float32" else 2) // (2 if stored in ("bfloat16", "float16") else 4)
+
     def settings(self, name: str) -> dict[str, Any]:
         """One of the model's JSON files, or nothing if it has none of that name."""
         file = self.path / f"{name}.json"

@@ -51,11 +51,12 @@ class Evaluator:
         gpus: Sequence[int] = (),
         sample_prompts: Sequence[str] = (),
         engines: EnginePool | None = None,
+        shared_cache: Path | None = None,
     ) -> None:
         self.protocol = protocol
         self._prompts, self.secret, self._progress, self._rewrite = prompts, materials_secret, progress, rewrite
         self._sample_prompts = sample_prompts
-        self.cache = Cache(cache_folder)
+        self.cache = Cache(cache_folder, shared_cache)
         self._engines = engines or EnginePool(protocol, gpus, progress)
 
     @property
@@ -101,6 +102,11 @@ class Evaluator:
     def unmarked(self) -> Unmarked:
         """The model's own replies, clean and attacked."""
         return self._unmarked
+
+    def prepare(self) -> None:
+        """Put in the cache all that every evaluation needs."""
+        self.unmarked()
+        self._reference.quality()
 
     def evaluate(self, open_runner: OpenRunner, key_secret: Secret, noise_secret: Secret) -> Evaluation:
         """Measure one scheme: `generate`, then `detect`.

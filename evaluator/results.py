@@ -54,6 +54,18 @@ class Result:
         return {"value": self.value, "low": self.low, "high": self.high, **evidence}
 
 
+@dataclass(frozen=True)
+class Remeasured:
+    """One scheme's figures in a rematch."""
+
+    method: Method
+    replies: int
+    prompts: int
+    fresh_prompts: int  # Of those, the ones that the campaign had never used.
+    results: dict[str, Result] = field(default_factory=dict)  # Robustness, each rate, and repetition in real replies.
+    problem: str = ""  # Why it has no results.
+
+
 def summarise(summary: Metric, results: Iterable[Result]) -> Result | None:
     """The mean of the results that count towards `summary`, or None if there is none.
 

@@ -24,6 +24,7 @@ Grader: The trusted process that runs the model and computes every statistic. A 
 Profile: The model, data and sizes that a grading uses, such as quick or paper.
 Worker: A sandboxed process that runs one scheme's code for the grader.
 Campaign: One run of research, in which agents submit schemes under a budget and each scheme is graded.
+Rematch: A second measurement of a campaign's best schemes, on fresh prompts and keys, which luck has not flattered.
 Agent: A language model, or the built-in search, that writes and submits schemes.
 Line-up: A series of agents of one kind in a campaign. Each takes over the last one's workspace and results.
 Baseline: A known scheme that a campaign grades first, for comparison.

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from sandbox.access import NOBODY, host_is_root, private_folders
 from sandbox.backend import Backend
+from sandbox.gpus import device_file
 from sandbox.library import distribution_mounts, distributions
 from sandbox.plan import SCRATCH, Plan, Role
 from sandbox.process import ChildProcess, Process
-from schemes.errors import BadInput
 from schemes.progress import Progress
 
 # Never a whole prefix, nor /etc: /usr/src may hold the checkout, and /etc holds credentials.
@@ -68,6 +68,7 @@ def _command(plan: Plan) -> list[str]:
         command += _place("--bind" if mount.writable else "--ro-bind", mount.source, mount.inside)
     command += ["--remount-ro", "/dev", "--remount-ro", "/", *_user_options(plan)]
     command += ["/usr/bin/prlimit", f"--nproc={plan.limits.processes}", f"--data={plan.limits.memory_bytes}"]
+    command += [f"--fsize={plan.limits.file_bytes}"]
     return [*command, "/usr/bin/env", f"--chdir={plan.workdir}", str(_PYTHON), *plan.arguments]
 
 
@@ -102,9 +103,7 @@ def _place(option: str, source: Path | str, target: Path | str) -> list[str]:
 
 
 def _gpu_options(gpus: Sequence[int]) -> Iterator[str]:
-    for device in (f"/dev/nvidia{gpu}" for gpu in gpus):
-        if not Path(device).exists():
-            raise BadInput(f"There is no GPU at {device}. Take it out of sandbox.gpus.")
+    for device in map(str, map(device_file, gpus)):
         yield from ("--dev-bind", device, device)
     if gpus:
         yield from (word for device in _SHARED_GPU_DEVICES for word in ("--dev-bind-try", device, device))

@@ -14,6 +14,7 @@ from docker.types import Mount as Bind
 from sandbox import wire
 from sandbox.access import sandbox_user
 from sandbox.backend import Backend
+from sandbox.gpus import card_of
 from sandbox.image import build_image, ensure_image, image_tag
 from sandbox.image.gpu import build_gpu_image, find_gpu_image, gpu_image_tag
 from sandbox.plan import SCRATCH, Plan, Role
@@ -89,7 +90,7 @@ class Docker(Backend):
 def container_options(plan: Plan) -> dict[str, Any]:
     scratch = f"rw,exec,nosuid,nodev,mode=1777,size={plan.limits.scratch_bytes}"
     binds = [Bind(each.inside, str(each.source.resolve()), "bind", read_only=not each.writable) for each in plan.mounts]
-    gpus = [DeviceRequest(device_ids=[str(gpu) for gpu in plan.gpus], capabilities=[["gpu"]])] if plan.gpus else []
+    gpus = [DeviceRequest(device_ids=list(map(card_of, plan.gpus)), capabilities=[["gpu"]])] if plan.gpus else []
     return {
         "entrypoint": ["python3"],
         "command": list(plan.arguments),
@@ -109,7 +110,9 @@ def container_options(plan: Plan) -> dict[str, Any]:
         "mem_limit": plan.limits.memory_bytes,
         "memswap_limit": plan.limits.memory_bytes,
         "pids_limit": plan.limits.processes,
-        "ulimits": [Ulimit(name="core", soft=0, hard=0)],
+        "ulimits": [
+            Ulimit(name=name, soft=most, hard=most) for name, most in (("core", 0), ("fsize", plan.limits.file_bytes))
+        ],
         "device_requests": gpus,
         "log_config": LogConfig(type="none"),  # A log would keep private text, and could fill the disk.
         # Attached and not detached, so Docker closes the container's input when the host's socket closes.

@@ -41,6 +41,7 @@ class Limits:
     memory_bytes: int = 16 << 30
     processes: int = 2048  # Threads count too.
     scratch_bytes: int = 4 << 30  # The size of /tmp.
+    file_bytes: int = 1 << 40  # The size of any one file.
 
     def __post_init__(self) -> None:
         _require_positive(self)

@@ -62,8 +62,8 @@ class Engine(ABC):
 
     @property
     def identity(self) -> list[Any]:
-        """All that the engine's output depends on, beside its input."""
-        return [type(self).__name__, _VERSION, self.folder.revision, self.precision]
+        """All that the engine's output depends on, beside its input. Kinds of engine differ only in their luck."""
+        return [_VERSION, self.folder.revision, self.precision]
 
     @property
     def copies(self) -> int:

@@ -12,6 +12,7 @@ from transformers.cache_utils import Cache, DynamicCache, DynamicLayer, EncoderD
 
 from evaluator.engines.attention import ATTENTION, Opening
 from evaluator.engines.base import batches_by_length
+from evaluator.engines.gpus import within_memory
 from schemes.arrays import Ints
 
 _ROUND_ROWS = 16
@@ -45,6 +46,7 @@ class CausalBatch:
         self.logits = self.logits[rows]
         _reserve(self._cache, steps)
 
+    @within_memory()
     @torch.inference_mode()
     def advance(self, places: Ints, tokens: Ints) -> None:
         """Keep only the rows at these places, in this order, and add a token to each."""

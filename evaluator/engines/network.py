@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 
 from evaluator.engines.batches import CausalBatch, Seq2SeqBatch, padded
 from evaluator.engines.cpu import tune_for_cpu
+from evaluator.engines.gpus import within_memory
 from evaluator.engines.tokenizer import Tokenizer
 from evaluator.models import INTEGERS, ModelFolder, resolve_precision
 from schemes.arrays import Flags, Ints
@@ -25,7 +26,6 @@ class Network:
     def __init__(
         self, folder: ModelFolder, tokenizer: Tokenizer, precision: str, gpu: int | None, sharded: bool = False
     ) -> None:
-        require_gpu(gpu)
         integers = precision == INTEGERS
         dtype = getattr(torch, resolve_precision("auto", gpu) if integers else precision)
         self._model = _load(folder, dtype, "auto" if sharded else None)
@@ -36,8 +36,10 @@ class Network:
         if gpu is None:
             tune_for_cpu(self._model, integers)
         elif not sharded:
-            self._model.to(torch.device("cuda", gpu))
+            with within_memory():
+                self._model.to(torch.device("cuda", gpu))
 
+    @within_memory()
     def start(self, prompts: Sequence[Ints], steps: int) -> CausalBatch | Seq2SeqBatch:
         self._require_room(max(map(len, prompts)) + steps)
         kind = Seq2SeqBatch if self._model.config.is_encoder_decoder else CausalBatch
@@ -55,6 +57,7 @@ class Network:
         values, ids = _largest(logits, min(count or self._width, self._width))
         return _finite(values.float(), values[:, 0]), ids.cpu().numpy()
 
+    @within_memory()
     @torch.inference_mode()
     def read(self, texts: Sequence[Ints]) -> list[Text]:
         self._require_room(max(map(len, texts)) + 1)
@@ -81,11 +84,6 @@ class Network:
         room = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if room and length > room:
             raise BadInput(f"The model takes {room:,} tokens, and was given {length:,}. Use shorter prompts or texts.")
-
-
-def require_gpu(gpu: int | None) -> None:
-    if gpu is not None and not 0 <= gpu < (count := torch.cuda.device_count()):
-        raise BadInput(f"There is no GPU {gpu}: torch sees {count}. Correct `gpus`, or leave it out to use the CPU.")
 
 
 def _load(folder: ModelFolder, dtype: torch.dtype, device_map: str | None) -> Any:

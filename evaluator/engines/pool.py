@@ -46,15 +46,17 @@ class EnginePool:
         return self._attackers[folder]
 
     def check(self) -> None:
-        """Fail now if a GPU or vLLM is missing. If neither is needed, this leaves torch unloaded."""
+        """Fail now if a GPU or vLLM is missing, or the model will not fit. On a CPU this leaves torch unloaded."""
         if self._protocol.engine == "vllm":
             from evaluator.engines.vllm import require_vllm
 
             require_vllm()
         for gpu in self._gpus:
-            from evaluator.engines.network import require_gpu
+            from evaluator.engines.gpus import require_room
 
-            require_gpu(gpu)
+            engine, protocol = self.generator, self._protocol
+            weights = engine.folder.weight_bytes(engine.precision) // protocol.tensor_parallel
+            require_room(gpu, weights, protocol.engine == "vllm")
 
     def _folder(self, name: str) -> ModelFolder:
         if name not in self.folders:

@@ -65,9 +65,16 @@ class Tokenizer:
         turns = [{"role": role, "content": content} for role, content in [*history, ("user", _PLACEHOLDER)]]
         template: Any = PreTrainedTokenizerFast.from_pretrained(self._folder.path)
         try:
-            rendered = template.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
+            # A model that reasons first would spend the whole reply on that.
+            options = {"add_generation_prompt": True, "tokenize": False, "enable_thinking": False}
+            rendered = template.apply_chat_template(turns, **options)
         except TemplateError as error:
             raise BadInput(f"The chat template in {self._folder.path} refuses the conversation: {error}") from None
+        if (ending := rendered.rpartition(_PLACEHOLDER)[2]).count("<think>") > ending.count("</think>"):
+            raise BadInput(
+                f"The model in {self._folder.path} always reasons before it answers, so that would be measured "
+                "and not its replies. Choose another model, or set `chat_template: false`."
+            )
         head, tail = (template.encode(part, add_special_tokens=False) for part in rendered.split(_PLACEHOLDER))
         return head, tail
 

@@ -22,9 +22,15 @@ from schemes.secret import Secret
 if TYPE_CHECKING:
     from evaluator.engines.vllm_bridge import BridgeServer
 
-_GPU_SHARE = 0.6  # The rest is for the copy of the model that reads texts.
+_MOST_SHARE = 0.7  # Of a GPU. A local attacker may share it too.
 _LEAST_TEMPERATURE, _MOST_TEMPERATURE = 0.01, 2.0  # It would raise a lower one, with only a warning.
-_QUIET = {"VLLM_NO_USAGE_STATS": "1", "VLLM_LOGGING_LEVEL": "WARNING", "VLLM_LOGGING_STREAM": "ext://sys.stderr"}
+_ENVIRONMENT = {
+    "VLLM_NO_USAGE_STATS": "1",
+    "VLLM_LOGGING_LEVEL": "WARNING",
+    "VLLM_LOGGING_STREAM": "ext://sys.stderr",
+    # That sampler needs a CUDA compiler at start-up. It would gain nothing, since the scheme has chosen the token.
+    "VLLM_USE_FLASHINFER_SAMPLER": "0",
+}
 
 
 def require_vllm() -> None:
@@ -47,7 +53,7 @@ class VllmEngine(TransformersEngine):
         **options: Any,
     ) -> None:
         super().__init__(folder, precision, progress, batch_size, gpu)
-        device = {} if gpu is None else {"device_ids": [gpu], "gpu_memory_utilization": _GPU_SHARE}
+        device = {} if gpu is None else {"device_ids": [gpu]}
         self._options = {
             "max_num_seqs": batch_size,
             "max_model_len": -1,
@@ -124,6 +130,15 @@ class VllmEngine(TransformersEngine):
         )
         self._vllm.add_request(str(number), {"type": "token", "prompt_token_ids": prompt}, params)
 
+    def _memory_share(self) -> dict[str, float]:
+        """vLLM takes all of a GPU but what the copy of the model that reads texts needs."""
+        if not (gpus := self._options.get("device_ids")):
+            return {}
+        from evaluator.engines.gpus import WORKING_BYTES, memory_of
+
+        reader = self.folder.weight_bytes(self.precision) / len(gpus) + WORKING_BYTES
+        return {"gpu_memory_utilization": min(1 - reader / min(map(memory_of, gpus)), _MOST_SHARE)}
+
     @cached_property
     def _bridge(self) -> "BridgeServer":
         from evaluator.engines.vllm_bridge import BridgeServer  # Importing torch takes seconds.
@@ -133,7 +148,7 @@ class VllmEngine(TransformersEngine):
     @cached_property
     def _vllm(self) -> Any:
         require_vllm()
-        for name, value in _QUIET.items():
+        for name, value in _ENVIRONMENT.items():
             os.environ.setdefault(name, value)
         from vllm import EngineArgs, LLMEngine
 
@@ -143,10 +158,11 @@ class VllmEngine(TransformersEngine):
                 dtype=self.precision,
                 use_tqdm_on_load=False,
                 skip_tokenizer_init=True,
+                language_model_only=True,  # Or a model that also reads images would want its tokenizer.
                 generation_config="vllm",  # Not the model's own defaults, which may add a penalty.
                 logits_processors=["evaluator.engines.vllm_processor:Processor"],
                 additional_config={"vocabulary_size": self.tokenizer.size},
-                **self._options,
+                **self._memory_share() | self._options,
             )
             return LLMEngine.from_engine_args(arguments)
         except (RuntimeError, ValueError) as error:

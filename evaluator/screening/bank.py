@@ -49,7 +49,7 @@ class Bank:
     attacks: Mapping[str, Attack]
     cache: Cache
     secret: Secret
-    size: int | None = None  # Set if the bank never grows, so that its shards need not start small.
+    size: int | None = None  # So many replies are sure to be wanted, so the shards need not start small.
 
     def unwatermarked(self, count: int) -> Iterator[Shard]:
         """The shards that hold the model's own first `count` replies. The last may hold more."""
@@ -143,6 +143,6 @@ def shard_ranges(count: int, batch_size: int, size: int | None = None) -> list[r
     """The numbers in each shard that the first `count` replies need."""
     ranges, start = [], 0
     while start < count:
-        length = min(size - start if size else max(start, _FIRST_SHARD), batch_size)
+        length = min(size - start if size and start < size else max(start, _FIRST_SHARD), batch_size)
         ranges.append(range(start, start := start + length))
     return ranges

@@ -8,15 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from evaluator.metrics import ROBUSTNESS, Method
+from evaluator.metrics import REPETITION, ROBUSTNESS, Method
 from evaluator.paired import difference, mean_estimate
 from evaluator.results import Estimate, Result
 from evaluator.screening.lab import Lab
 from evaluator.screening.outcomes import Outcomes
-from evaluator.screening.repetition import REPETITION
 from schemes.spec import SchemeSpec
-
-_TOO_MANY_ALARMS = 2  # In multiples of α. Decoys of one text are not independent enough for a finer test.
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ class Comparison:
             yield self._on_robustness(scheme.name, first, gaps[ROBUSTNESS.name]) + _on_repetition(gaps[REPETITION.name])
         for scheme in self.schemes:
             alarms, allowed = scheme.outcomes.false_alarms, 100 * scheme.outcomes.alpha
-            if alarms and alarms.low > _TOO_MANY_ALARMS * allowed:
+            if alarms and scheme.outcomes.flags_wrong_keys:
                 yield (
                     f"{scheme.name} flags {alarms.value:.0f}% of texts under a wrong key, where {allowed:g}% is "
                     "allowed. Its rates mean nothing until `automark verify` passes."

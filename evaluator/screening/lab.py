@@ -36,8 +36,9 @@ _DECOYS = 15
 class Lab:
     """All schemes meet the same prompts, keys and luck, which `secret` fixes, so their differences are paired.
 
-    `open_worker` starts a scheme in a worker. Code runs only there, unless the lab `trusts` it. `size` is the bank's,
-    if that is never to grow.
+    `open_worker` starts a scheme in a worker. Code runs only there, unless the lab `trusts` it. `size` is the least
+    that the bank will hold, if that is known. `hashing_secret` is the workers', since a reply that one of them
+    marks may be detected here.
     """
 
     def __init__(
@@ -48,9 +49,10 @@ class Lab:
         open_worker: Callable[[SchemeSpec], Runner] | None = None,
         size: int | None = None,
         trusts: bool = False,
+        hashing_secret: bytes = b"",
     ) -> None:
         self.evaluator, self._secret, self._progress, self._open_worker = evaluator, secret, progress, open_worker
-        self._size, self._trusts = size, trusts
+        self._size, self._trusts, self._hashing_secret = size, trusts, hashing_secret
         self.repetition = Repetition(evaluator, secret.child("repetition"), self.open, self.open_here)
 
     @cached_property
@@ -148,7 +150,7 @@ class Lab:
         """A runner for this process to call. A scheme that holds no code needs no worker."""
         if self._open_worker and spec.has_code and not self._trusts:
             return self._open_worker(spec)
-        return LocalRunner(self._load(spec))
+        return LocalRunner(self._load(spec), self._hashing_secret)
 
     @cached_property
     def _made_up_reply(self) -> Trace:

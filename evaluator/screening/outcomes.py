@@ -15,6 +15,7 @@ from evaluator.results import Estimate, Result, summarise
 from schemes.arrays import Floats
 
 STORED = np.dtype("<f4")  # Of p-values, from the start, so that a recount from the database gives the same rates.
+_TOO_MANY_ALARMS = 2  # In multiples of α. Decoys of one text are not independent enough for a finer test.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,11 @@ class Outcomes:
     method: Method = Method.PLANTED
     attacks: dict[str, Fidelity] = field(default_factory=dict)
     false_alarms: Estimate | None = None  # The rate under wrong keys, if those were tried.
+
+    @property
+    def flags_wrong_keys(self) -> bool:
+        """Whether it does so far more often than a valid scheme could."""
+        return bool(self.false_alarms and self.false_alarms.low > _TOO_MANY_ALARMS * 100 * self.alpha)
 
     def times(self, factor: float) -> Self:
         """As with a multiplier `factor` times as large."""

@@ -5,7 +5,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from evaluator.engines.base import unwatermarked
-from evaluator.metrics import CLEAN, Kind, Metric
+from evaluator.metrics import CLEAN
 from evaluator.pipeline import Evaluator
 from evaluator.screening.bank import Bank
 from evaluator.screening.imitation import Imitation
@@ -15,14 +15,6 @@ from schemes.runner import Runner
 from schemes.secret import Secret
 from schemes.spec import SchemeSpec
 
-REPETITION = Metric(
-    "repetition",
-    "Repetition",
-    "How many points Self-BLEU-3 lies above the model's own. A watermark makes replies to one prompt more alike.",
-    Kind.DISTANCE,
-    higher_is_better=False,
-    abbreviation="Repeats",
-)
 _IMITATED_PROMPTS, _IMITATED_REPLIES = 8, 16
 Opener = Callable[[SchemeSpec], Runner]
 

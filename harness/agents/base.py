@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from evaluator.metrics import Metric
 from harness.budget import Account
 from harness.cancellation import Cancellation
-from harness.config.campaign import AgentSettings
+from harness.config.campaign import AgentSettings, SandboxSettings
 from harness.endpoint.server import Endpoint
 from harness.grading import Profile
 from harness.grading.trials import Trials
@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 # Paths inside an agent's sandbox.
 WORKSPACE = "/workspace"
 HISTORY = "/history"  # Read-only: ID/scheme/, ID/NOTES.md, ID/VALIDITY.md and ID/result.json for each submission.
+MANUAL = "/manual"
 SOCKET = "/endpoint/socket"
+JOURNAL = "JOURNAL.md"  # In the workspace.
 
 
 class Ending(StrEnum):
@@ -54,6 +56,7 @@ class Facts:
     profile: Profile
     metrics: list[Metric]  # What a submission is measured by.
     has_a_search: bool = False  # Whether another line-up is the search.
+    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
 
 
 class OpenSandbox(Protocol):

@@ -5,22 +5,24 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from harness.agents.base import HISTORY, SOCKET, WORKSPACE, AgentContext, Facts
+from harness.agents.base import HISTORY, MANUAL, SOCKET, WORKSPACE, AgentContext, Facts
+from harness.agents.manual import write_manual
 from harness.budget import Account
 from harness.budget.caps import Caps
 from harness.campaign.mirror import Mirror
 from harness.campaign.routes import AgentRoutes
 from harness.campaign.run import Run
+from harness.campaign.workspace import GIB, within_quota
 from harness.cancellation import Cancellation
 from harness.config.campaign import AgentSettings
-from harness.endpoint.client import ENDPOINT_VARIABLE
+from harness.endpoint import ENDPOINT_VARIABLE
 from harness.endpoint.server import Endpoint
 from harness.results.history import history
 from harness.store.directions import Direction, directions
 from harness.store.models import Agent, Lineup
 from harness.store.queries import seen_by
 from harness.store.transcripts import Transcript
-from sandbox import Mount, Sandbox
+from sandbox import Limits, Mount, Sandbox
 from schemes.errors import BadInput
 
 START_FOLDER = "start"  # In the workspace, for `start_from`.
@@ -41,13 +43,14 @@ def briefed(run: Run, lineup: Lineup, agent: Agent, cancellation: Cancellation) 
         own = [
             Mount(workspace, WORKSPACE, writable=True),
             Mount(mirror.folder, HISTORY),
+            Mount(write_manual(run.folder.manual(lineup.id)), MANUAL),
             Mount(socket.parent, PurePosixPath(SOCKET).parent),
         ]
         yield AgentContext(
             settings=settings,
             facts=_facts(run, lineup, agent, settings),
             workspace=workspace,
-            open_sandbox=partial(_sandbox, run, cancellation, own),
+            open_sandbox=partial(_sandbox, run, cancellation, workspace, own),
             endpoint=endpoint,
             account=account,
             transcript=Transcript(run.store, agent.id),
@@ -74,6 +77,7 @@ def _facts(run: Run, lineup: Lineup, agent: Agent, settings: AgentSettings) -> F
             profile=run.plan.profile,
             metrics=list(run.plan.profile.evaluation.declarations().values()),
             has_a_search=run.plan.has_a_search,
+            sandbox=run.plan.config.sandbox,
         )
 
 
@@ -91,6 +95,7 @@ def _gpus_each(run: Run) -> int:
 def _sandbox(
     run: Run,
     cancellation: Cancellation,
+    workspace: Path,
     own: list[Mount],
     env: Mapping[str, str] | None = None,
     mounts: Mapping[str, Path] | None = None,
@@ -100,15 +105,21 @@ def _sandbox(
     with run.public_work:
         published = run.published
     extra = [Mount(path, target) for target, path in (mounts or {}).items()]
+    settings = run.plan.config.sandbox
+    quota = int(settings.workspace_gib * GIB)
+    memory = int((settings.memory_gib or 0) * GIB) or Limits().memory_bytes + published.model_bytes
     with (
+        within_quota(workspace, quota, cancellation),
         run.gpus.lease(_gpus_each(run), cancellation) as gpus,
         run.plan.backend.start(
             label=run.folder.label,
             mounts=[*own, *map(Mount, published.mounts), *extra],
             env={**published.env, ENDPOINT_VARIABLE: SOCKET, **(env or {})},
             workdir=WORKSPACE,
-            network=run.plan.config.sandbox.network == "internet",
+            network=settings.network == "internet",
             gpus=gpus,
+            # So a runaway log is cut off with an error that the agent sees, before it halts the line-up.
+            limits=Limits(memory_bytes=memory, file_bytes=quota // 2),
         ) as sandbox,
         cancellation.calling(sandbox.close),
     ):

@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from harness.cancellation import Cancellation
+from sandbox.gpus import card_of
 from schemes.errors import Fault
 from schemes.paths import cache_folder
 
@@ -44,7 +46,9 @@ class GpuPool:
             for gpu in self._gpus:
                 if len(taken) < count:
                     with suppress(Timeout):
-                        attempt.enter_context(FileLock(cache_folder() / f"gpu-{gpu}.lock", timeout=0))
+                        attempt.enter_context(
+                            FileLock(cache_folder() / f"gpu-{Path(card_of(gpu)).name}.lock", timeout=0)
+                        )
                         taken.append(gpu)
             if len(taken) < count:
                 return None

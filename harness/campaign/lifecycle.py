@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from harness.agents.search.explaining import baseline_prose
 from harness.budget.caps import set_caps
 from harness.budget.ledger import assume_the_worst
 from harness.campaign.changes import apply_caps, changed_caps, require_the_same_experiment
@@ -129,7 +130,7 @@ def resume(
 
 def _prepare_sandboxes(run: Run) -> None:
     if run.plan.backend:
-        run.plan.backend.prepare(run.operator.progress, agents=bool(run.plan.worst_call))
+        run.plan.backend.prepare(run.operator.progress, agents=run.plan.has_llm_agents)
 
 
 def _digest(file: Path) -> str:
@@ -161,7 +162,7 @@ def _record(checked: Checked, origin: dict[str, Any]) -> int:
         for name, caps in first_caps(run.plan).items():
             set_caps(session, campaign.id, lineups[name].id if name else None, caps, "configuration")
         for spec in checked.baselines:
-            add_submission(session, spec, campaign_id=campaign.id, role=Role.BASELINE)
+            add_submission(session, spec, campaign_id=campaign.id, role=Role.BASELINE, **baseline_prose(spec))
         return campaign.id
 
 

@@ -38,6 +38,10 @@ class Plan:
     def has_a_search(self) -> bool:
         return any(lineup.agent.api == "search" for lineup in self.config.named_lineups().values())
 
+    @property
+    def has_llm_agents(self) -> bool:
+        return bool(self.worst_call)
+
 
 def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming: bool = False) -> Plan:
     """Load what `config` names, and refuse settings that are unsafe or that could spend without a cap."""
@@ -69,7 +73,8 @@ def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming
     if attacker := profile.paid_attacker:
         from harness.llm.rewriter import worst_case
 
-        rewrites = profile.rewrites_in_preparation + (profile.rewrites_for_a_search if plan.has_a_search else 0)
+        rewrites = profile.rewrites_in_preparation + profile.public_rewrites(plan.has_llm_agents)
+        rewrites += profile.rewrites_in_rematch(plan.has_llm_agents or bool(config.baselines))
         plan.preparation_cost = worst_case(attacker, rewrites, profile.longest_rewrite_bytes)
         plan.grading_cost = worst_case(attacker, profile.rewrites_per_evaluation, profile.longest_rewrite_bytes)
         if plan.grading_cost.usd and config.budget.usd is None and not resuming:

@@ -30,8 +30,6 @@ MOST_FAULTS_IN_A_ROW = 3  # Of submissions. One may be a scheme that trips the g
 def grade_until_cancelled(run: Run) -> None:
     run.payer.set(run.account(run.cancellation))
     run.grader.prepare()
-    if run.plan.has_a_search:
-        run.grader.trials.prepare()
     run.prepared.set()
     taken: set[int] = set()
     turn = threading.Lock()

@@ -58,6 +58,14 @@ class Run:
         wait = self.operator.wait_at_cap
         return Account(self.store, cancellation, self.campaign_id, lineup_id, wait_at_cap=wait, pauses=pauses, **owner)
 
+    def prepare_for(self, lineup: str) -> None:
+        """Make the public replies that a line-up's agents work with, at the campaign's cost and not in their time."""
+        self.payer.set(self.account(self.cancellation))
+        with self.public_work:
+            self.grader.trials.prepare()
+            if lineup in self.plan.worst_call:
+                _ = self.published
+
     @cached_property
     def published(self) -> Published:
         """Use under `public_work`."""

@@ -11,6 +11,7 @@ from harness.agents.base import Ending
 from harness.budget.caps import Caps
 from harness.campaign.briefing import START_FOLDER, briefed
 from harness.campaign.run import Run
+from harness.campaign.workspace import read_journal
 from harness.cancellation import CapReached, Stopped
 from harness.store.columns import now
 from harness.store.models import Agent, Lineup, Submission
@@ -41,13 +42,23 @@ def run_agents(run: Run, lineup: Lineup) -> None:
         with run.store.write() as session:
             _require_time(session, run, lineup)
             agent = agent or _hire(session, run, lineup)
+        run.prepare_for(lineup.name)
         run.operator.say(f"{lineup.name}: agent {agent.number} is at work.")
-        ending, why = _work(run, lineup, agent)
+        try:
+            ending, why = _work(run, lineup, agent)
+        finally:
+            _record_the_journal(run, lineup, agent)
         Transcript(run.store, agent.id).append("ending", why or ending)
         with run.store.write() as session:
             row = session.get_one(Agent, agent.id)
             row.ending, row.ended_at = ending, now()
         run.operator.say(f"{lineup.name}: agent {agent.number} ended: {ending}. {why}".strip())
+
+
+def _record_the_journal(run: Run, lineup: Lineup, agent: Agent) -> None:
+    """The database outlives the workspace, and is what reviewers get."""
+    if journal := read_journal(run.folder.workspace(lineup.id)):
+        Transcript(run.store, agent.id).append("journal", journal)
 
 
 def is_pending(run: Run, among: ColumnElement[bool]) -> bool:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from harness.budget.caps import Caps
 from harness.campaign.queue import grade_until_cancelled
+from harness.campaign.rematch import hold_rematch
 from harness.campaign.run import Run
 from harness.campaign.succession import GaveUp, is_pending, run_agents
 from harness.cancellation import CapReached, Paused, Stopped
@@ -54,6 +55,7 @@ class Supervisor:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._lineups: dict[int, _Task] = {}
+        self._rematch: _Task | None = None
         self._last_beat = time.monotonic()
         self._last_cap_change = 0
         self._a_task_ended = threading.Event()
@@ -71,13 +73,21 @@ class Supervisor:
                 if grader.reason:
                     run.cancellation.fire(grader.reason)
                 elif all(task.reason for task in self._lineups.values()) and not self._grading():
-                    run.cancellation.fire(_AllDone())
+                    self._rematch = self._rematch or _Task(self._conclude, self._a_task_ended)
+                    if self._rematch.reason:
+                        run.cancellation.fire(self._rematch.reason)
         except Exception as error:
             run.cancellation.fire(error)
         deadline = time.monotonic() + GRACE_SECONDS
-        for task in (*self._lineups.values(), grader):
+        for task in filter(None, (*self._lineups.values(), grader, self._rematch)):
             task.join(max(0, deadline - time.monotonic()))
         return self._record_the_end()
+
+    def _conclude(self) -> None:
+        """Ends by raising why."""
+        if all(task.reason and state_after(task.reason) == State.FINISHED for task in self._lineups.values()):
+            hold_rematch(self._run)
+        raise _AllDone
 
     def _grading(self) -> bool:
         return is_pending(self._run, seen_by(self._run.campaign_id))
@@ -109,6 +119,8 @@ class Supervisor:
 
     def _start_lineups(self, session: Session, campaign: Campaign) -> None:
         """At first, and whenever a cap changes: a line-up that had finished may now have room."""
+        if self._rematch:  # Room that comes this late waits for a `resume`.
+            return
         latest = session.scalar(select(func.max(CapChange.id)).filter_by(campaign_id=campaign.id)) or 0
         changed, self._last_cap_change = latest != self._last_cap_change, latest
         for lineup in campaign.lineups:

@@ -10,13 +10,14 @@ from importlib import import_module
 import typer
 
 from harness.cli.console import Warnings, say
+from harness.endpoint import in_a_sandbox
 from schemes.errors import BadInput, Fault, SchemeFailure
 
 REJECTED, BAD_INPUT, FAULT = 1, 2, 3
 # For each audience, its commands and their modules. A command is the function or the Typer app of its name.
 _COMMANDS = {
     "Research": {"run": "run", "resume": "run", "verify": "grade", "evaluate": "grade"}
-    | {name: name for name in ("compare", "ablate", "steer")},
+    | {name: name for name in ("compare", "ablate", "steer", "report")},
     "Browse": {"schemes": "schemes", "components": "schemes"},
     "Review": {"leaderboard": "results", "history": "results", "show": "results"}
     | {name: name for name in ("view", "diff", "export", "disqualify")},
@@ -24,6 +25,8 @@ _COMMANDS = {
     "Deploy": {"keygen": "deploy", "generate": "deploy", "detect": "deploy", "audit": "audit"},
     "In an agent's sandbox": {"submit": "submit"},
 }
+_FOR_AGENTS = {"verify", "evaluate", "compare", "submit", "schemes", "components"}
+_FOR_AGENTS |= {"leaderboard", "history", "show", "diff", "budget"}
 
 
 def build_app() -> typer.Typer:
@@ -36,10 +39,11 @@ def build_app() -> typer.Typer:
     for panel, commands in _COMMANDS.items():
         for name, module in commands.items():
             command = getattr(import_module(f"{__name__}.{module}"), name)
+            hidden = in_a_sandbox() and name not in _FOR_AGENTS
             if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name, rich_help_panel=panel)
+                app.add_typer(command, name=name, rich_help_panel=panel, hidden=hidden)
             else:
-                app.command(name, rich_help_panel=panel)(command)
+                app.command(name, rich_help_panel=panel, hidden=hidden)(command)
     return app
 
 

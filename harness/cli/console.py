@@ -11,8 +11,9 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from harness.endpoint import in_a_sandbox
 from harness.text import inert
-from schemes.progress import Progress
+from schemes.progress import Progress, silent
 
 LINE_SECONDS = 15  # Between two lines about one task, when there is no terminal to draw bars on.
 
@@ -47,7 +48,10 @@ class Warnings(logging.Handler):
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar for each unfinished task, or occasional plain lines in a log. Safe between threads."""
+    """A bar for each task, occasional plain lines in a log, or for an agent nothing. Threads may share it."""
+    if in_a_sandbox():
+        yield silent
+        return
     if not err.is_terminal or err.is_dumb_terminal:
         yield _progress_lines()
         return

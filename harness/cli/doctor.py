@@ -146,6 +146,7 @@ def _disk() -> str:
 def _gpus(wanted: list[int]) -> str:
     import torch
 
-    if wanted[-1] >= (count := torch.cuda.device_count()):
-        raise Fault(f"The settings name GPU {wanted[-1]}, but torch sees {count}. Check the driver, or change `gpus`.")
-    return ", ".join(torch.cuda.get_device_name(gpu) for gpu in wanted)
+    from evaluator.engines.gpus import GIB, memory_of
+
+    sizes = {gpu: memory_of(gpu) / GIB for gpu in wanted}
+    return ", ".join(f"{torch.cuda.get_device_name(gpu)} ({size:.0f} GiB)" for gpu, size in sizes.items())

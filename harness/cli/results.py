@@ -73,7 +73,8 @@ def show(
     show_section("Validity argument", description.validity)
     show_section("Overrides", "\n".join(f"{name}={value}" for name, value in description.overrides.items()))
     for path, content in read_scheme(f"#{id}", db).files.items():
-        is_text = len(content) <= MOST_SHOWN_BYTES and b"\0" not in content
+        is_asset = not path.endswith((".py", ".yaml"))  # An agent can read those under /history.
+        is_text = len(content) <= MOST_SHOWN_BYTES and b"\0" not in content and not (client and is_asset)
         show_section(
             path, content.decode(errors="backslashreplace") if is_text else f"{len(content):,} bytes, not shown"
         )
@@ -111,7 +112,7 @@ def _show_evidence(found: "Review") -> None:
         title = f"Stage {stage.name}: {stage.outcome}, in {stage.seconds:,.0f} s"
         if stage.fault:
             show_section(title, stage.fault)
-        elif stage.name != "smoke":
+        elif stage.name in ("verify", "evaluate"):
             result = stage.result
             if run := result.run:
                 title += f", on the profile {stage.profile} with {run['model']} and seed {run['seed']}"

@@ -130,5 +130,6 @@ def _conclude(outcome: "Outcome", db: str | None, as_json: bool) -> None:
         show_spending(report_rows(report))
         out.print()
         show_leaderboard(places)
+        say("`automark report` says what won, and how surely. `automark view` shows that and the rest.", "dim")
     if outcome.state == "failed":
         raise outcome.reason

@@ -27,6 +27,7 @@ def _number(value: Any) -> Any:
 Count = Annotated[int, Field(ge=0, le=10**15), BeforeValidator(_number)]
 Amount = Annotated[float, Field(ge=0, le=10**9), BeforeValidator(_number)]
 Positive = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_number)]
+Size = Annotated[float, Field(gt=0, le=10**6), BeforeValidator(_number)]
 _LINEUP_NAME = re.compile(r"\w[\w.-]{0,39}")
 
 
@@ -82,6 +83,8 @@ class SandboxSettings(Settings):
     backend: Literal["auto", "docker", "bubblewrap"] = "auto"  # `auto` takes the first of the two that works.
     network: Literal["none", "internet"] = "none"  # What agents can reach. A scheme under test never has a network.
     gpus: list[Count] = Field(default_factory=list)  # Leased to agents, in equal shares for the line-ups.
+    workspace_gib: Size = 20  # The quota of each line-up's workspace. One file may take half of it.
+    memory_gib: Size | None = None  # For each agent. By default 16, and room to load the profile's models.
 
 
 class Config(Settings):

@@ -9,13 +9,12 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from harness.endpoint import ENDPOINT_VARIABLE
 from harness.store.states import PENDING
 from schemes.errors import BadInput, Fault
 
 if TYPE_CHECKING:
     from schemes.spec import SchemeSpec
-
-ENDPOINT_VARIABLE = "AUTOMARK_ENDPOINT"  # The socket's path; set only inside an agent's sandbox.
 
 
 class Client:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from harness.store import Store
 from harness.viewer.address import Address
-from harness.viewer.rendering import STATIC, Renderer
+from harness.viewer.charts import STATIC
+from harness.viewer.rendering import Renderer
 from schemes.progress import Progress
 
 

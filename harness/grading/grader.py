@@ -12,7 +12,10 @@ from evaluator.attacks.writers import Rewrite
 from evaluator.cache import digest
 from evaluator.corpora import read_texts
 from evaluator.measurements import Measurements
+from evaluator.pipeline import Evaluator
+from evaluator.results import Remeasured
 from evaluator.screening.lab import Lab
+from evaluator.screening.rematch import rematch
 from harness.grading.distributed import Machines
 from harness.grading.modes import Mode
 from harness.grading.own_checks import load_checks, run_check
@@ -85,15 +88,15 @@ class Grader:
     def lab(self) -> Lab:
         """Measures schemes on the bank of this grader's prompts, which in a campaign are the private ones."""
         secret, size = self._secret.child("lab"), self._bank_replies or None
-        return Lab(self.sources.evaluator, secret, self._progress, self._open_lazily, size, self._workers.trust)
+        if self.profile.shared_cache:  # Its shards must be those that the campaign wrote.
+            size = self.profile.bank_replies
+        return self._lab_on(self.sources.evaluator, secret, size)
 
     @cached_property
     def trials(self) -> Trials:
         """Measures a search's designs on the public prompts and corpus."""
         profile, sources, secret = self.profile, self.sources, self._secret.child("trials")
-        lab = Lab(
-            sources.public_evaluator, secret.child("lab"), self._progress, self._open_lazily, profile.search_replies
-        )
+        lab = self._lab_on(sources.public_evaluator, secret.child("lab"), profile.search_replies)
         multiplier = partial(self.public_multiplier, seconds=profile.search_seconds)
         return Trials(lab, profile.search_replies, sources.public_corpus, multiplier, self._model_turn, secret)
 
@@ -113,7 +116,10 @@ class Grader:
         self.lab.prepare(self._bank_replies)
 
     def publish(self, folder: Path, cache: Path = Path("/workspace/.cache/automark")) -> Published:
-        """Write the public data and profile for agents. `cache` is a path inside their sandbox."""
+        """Write the public data, bank and profile for agents. `cache` is a path inside their sandbox."""
+        self.trials.prepare()
+        with self._model_turn:
+            self.sources.public_evaluator.prepare()
         return publish(self.profile, self.sources, folder, cache)
 
     def worker_packages(self) -> list[str]:
@@ -135,6 +141,13 @@ class Grader:
         what it did then.
         """
         return self._stage(partial(self._evaluate, verification), spec, self._public)
+
+    def rematch(self, specs: Sequence[SchemeSpec]) -> list[Remeasured]:
+        """Measure schemes again, on private prompts and keys that no grading has used."""
+        (evaluator, fresh), replies = self.sources.fresh_evaluator(), self.profile.rematch_replies
+        lab = self._lab_on(evaluator, self._secret.child("rematch"), replies)
+        with self._model_turn:
+            return list(rematch(lab, specs, replies, fresh, self.profile.evaluation))
 
     def public_multiplier(self, spec: SchemeSpec, seconds: float | None = None) -> float | None:
         """The multiplier recommended on the public corpus.
@@ -224,6 +237,10 @@ class Grader:
         if spec.hash not in self._schemes:
             self._schemes[spec.hash] = SchemeUnderTest(spec, self._workers, self.sources.evaluator.engine.vocabulary)
         return self._schemes[spec.hash]
+
+    def _lab_on(self, evaluator: Evaluator, secret: Secret, size: int | None) -> Lab:
+        workers = self._workers
+        return Lab(evaluator, secret, self._progress, self._open_lazily, size, workers.trust, workers.secret)
 
     def _open_lazily(self, spec: SchemeSpec) -> Runner:
         return self._scheme(spec).open_lazily()

@@ -16,7 +16,7 @@ _MODEL_SETTINGS = ("model", "translator", "paraphraser")
 
 
 def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Published:
-    """Write the public data and profile to `folder`. `cache` is where, in its sandbox, an agent keeps materials."""
+    """Write the public data, replies and profile to `folder`. `cache` is an agent's own, in its sandbox."""
     folder = folder.resolve()
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
     passages = (text.tokens for text in sources.public_corpus)
@@ -31,6 +31,8 @@ def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Pu
     evaluation |= {name: str(models[evaluation[name]].path) for name in _MODEL_SETTINGS if evaluation[name] in models}
     for name in ("attacks", "metrics"):
         evaluation[name] = [_copied(entry, folder / name) if is_plugin(entry) else entry for entry in evaluation[name]]
+    if profile.gpus:  # What `auto` means there. An agent without a GPU would otherwise not find the bank.
+        evaluation["precision"] = sources.evaluator.engine.precision
     public = {
         "checks": [_copied(file, folder / "checks") for file in profile.checks],
         "corpus": "corpus",
@@ -40,10 +42,16 @@ def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Pu
         "bank_replies": profile.search_replies,
         "call_seconds": profile.call_seconds,
         "cache": str(cache),
+        "shared_cache": str(folder / "cache"),
     }
     (folder / "profile.yaml").write_text(yaml.safe_dump(public), "utf-8")
+    shutil.copytree(sources.public_cache, folder / "cache", ignore=shutil.ignore_patterns("*.lock"), dirs_exist_ok=True)
+    for path in (folder, *folder.rglob("*")):  # The sandbox may be another user, and the umask strict.
+        path.chmod(0o755 if path.is_dir() else 0o644)
     mounts = [folder, *dict.fromkeys(mount for model in models.values() for mount in model.mounts)]
-    return Published(mounts, {PUBLIC_PROFILE_VARIABLE: str(folder / "profile.yaml"), "HF_HUB_OFFLINE": "1"})
+    env = {PUBLIC_PROFILE_VARIABLE: str(folder / "profile.yaml"), "HF_HUB_OFFLINE": "1"}
+    # The files are mapped into memory, and on a CPU the weights are then laid out anew.
+    return Published(mounts, env, 2 * sum(model.weight_bytes("bfloat16") for model in set(models.values())))
 
 
 def fitted_to_the_sandbox(profile: Profile) -> Profile:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from verifier.stand_in import StandIn
 LEAST_PASSAGES = 20
 OPEN_MATERIALS = Secret.from_seed("materials")  # Outside a campaign, all runs share their materials.
 _SEED_PASSAGES = 16
+_LEAST_FRESH_PROMPTS = 32
 
 
 class Sources:
@@ -57,14 +59,30 @@ class Sources:
             self._rewrite,
             sample_prompts=self.public_prompts if self._split else (),
             engines=self._machines.engines,
+            shared_cache=profile.shared_cache,
         )
 
     @cached_property
     def public_evaluator(self) -> Evaluator:
-        """The same models and attacks, on the prompts that agents may see."""
-        protocol, secret = self._profile.evaluation, self._secret.child("public evaluator")
-        tools = self._cache_folder, self._progress, self._rewrite
-        return Evaluator(protocol, self.public_prompts, secret, *tools, engines=self._machines.engines)
+        """The same models and attacks, on the prompts that agents may see. An agent's own runs find its replies."""
+        secret, tools = evaluator_secret(OPEN_MATERIALS), (self.public_cache, self._progress, self._rewrite)
+        return Evaluator(self._profile.evaluation, self.public_prompts, secret, *tools, engines=self._machines.engines)
+
+    @property
+    def public_cache(self) -> Path:
+        """Holds only what `public_evaluator` made."""
+        return self._cache_folder / "public" / self._secret.fingerprint
+
+    def fresh_evaluator(self) -> tuple[Evaluator, int]:
+        """An evaluator for a bank on the private prompts that no grading uses, and how many those are.
+
+        If they are too few, used ones make up the number.
+        """
+        profile, every = self._profile, self.evaluator.workload.all_prompts
+        unused = max(len(every) - max(profile.evaluation.prompts_needed, profile.bank_replies), 0)
+        protocol, prompts = profile.for_a_bank_alone().evaluation, every[-max(unused, _LEAST_FRESH_PROMPTS) :]
+        tools = self._secret.child("fresh evaluator"), self._cache_folder, self._progress, self._rewrite
+        return Evaluator(protocol, prompts, *tools, engines=self._machines.engines), unused
 
     @property
     def corpus(self) -> Passages:

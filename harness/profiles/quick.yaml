@@ -6,6 +6,7 @@ search_designs: 200
 search_seconds: 60
 call_seconds: 60
 bank_replies: 128
+rematch_schemes: 3
 verification:
   text_tokens: 256
   over_key_texts: 100

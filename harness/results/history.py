@@ -11,6 +11,8 @@ from harness.results.rows import read_figures
 from harness.store.models import Agent, Campaign, Grading, Lineup, SnapshotFile, Stage, Submission
 from harness.store.states import Role, Status
 
+REMATCH = "rematch"  # The name of the stage in which a campaign's best schemes are measured again.
+
 
 def history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     """The submissions that meet a condition, such as `seen_by` gives, oldest first."""
@@ -56,7 +58,8 @@ def own_stages(where: ColumnElement[bool], *columns: Any) -> Select[Any]:
         .join(Grading, Grading.submission_id == Submission.id)
         .join(Stage, Stage.grading_id == Grading.id)
         .join(Campaign, Submission.campaign_id == Campaign.id)
-        .where(where, Grading.protocol_hash == Campaign.protocol_hash, Stage.name != "smoke", Stage.outcome != "fault")
+        .where(where, Grading.protocol_hash == Campaign.protocol_hash)
+        .where(Stage.name.not_in(("smoke", REMATCH)), Stage.outcome != "fault")
         .order_by(Submission.id, Stage.id)
     )
 

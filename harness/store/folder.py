@@ -18,7 +18,7 @@ _SOCKETS = Path("/tmp")
 
 
 class Folder:
-    """One campaign's private files. Only `workspace`, `history`, `public` and a socket's folder are ever mounted."""
+    """One campaign's private files. Only `public`, a line-up's folders and a socket's folder are ever mounted."""
 
     def __init__(self, store: Store, label: str) -> None:
         self.label = label
@@ -79,6 +79,9 @@ class Folder:
 
     def history(self, lineup_id: int) -> Path:
         return self.path / f"lineup-{lineup_id}" / "history"
+
+    def manual(self, lineup_id: int) -> Path:
+        return self.path / f"lineup-{lineup_id}" / "manual"
 
     @contextmanager
     def socket(self) -> Iterator[Path]:

@@ -159,7 +159,7 @@ class Stage(Base):
     __tablename__ = "stages"
     id: Mapped[Id]
     grading_id: Mapped[int] = mapped_column(ForeignKey("gradings.id"), index=True)
-    name: Mapped[str]  # smoke, verify or evaluate
+    name: Mapped[str]  # smoke, verify, evaluate or rematch
     outcome: Mapped[str]  # passed, rejected, crashed or fault
     message: Mapped[Prose]
     checks: Mapped[list[dict[str, Any]]] = mapped_column(default=list)

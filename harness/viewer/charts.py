@@ -1,6 +1,7 @@
 """Charts as SVG. Positions are percentages, so a chart fits any width with no script, and its text keeps its size."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from markupsafe import Markup
@@ -8,6 +9,7 @@ from markupsafe import Markup
 from harness.viewer.axes import Axis
 from harness.viewer.words import safe
 
+STATIC = Path(__file__).parent / "static"
 MOST_DOTS = 400  # Beyond this, dots that would cover one another are drawn once.
 _CELL = 1.5, 3.5  # About a dot's width and height.
 _LINE_OF_TEXT = 5.0  # A label's height.
@@ -85,14 +87,27 @@ class Chart:
         across, up = self.x.place, self.y.place
         return list({(across(dot[0]) // _CELL[0], up(dot[1]) // _CELL[1]): dot for dot in dots}.values())
 
+    def standalone(self) -> str:
+        """A whole SVG file, with the viewer's styles inside."""
+        styles = "".join((STATIC / f"{sheet}.css").read_text("utf-8") for sheet in ("base", "charts"))
+        return (
+            '<svg xmlns="http://www.w3.org/2000/svg" width="860" height="440" viewBox="0 0 860 440" class="chart" '
+            f'style="padding: 0; background: var(--card); font: 12.5px var(--sans)"><style><![CDATA[{styles}]]></style>'
+            f'<g style="fill: var(--ink)"><text x="12" y="22">{safe(self.y.title)}</text>'
+            f'<text x="445" y="428" text-anchor="middle">{safe(self.x.title)}</text>'
+            f'<svg x="54" y="44" width="782" height="338">{self._parts()}</svg></g></svg>\n'
+        )
+
     def __html__(self) -> Markup:
-        parts = "".join([*self._axes(), *self._marks, *self._reference_labels()])
         return Markup(
             f'<div class="chart {self._style} {"referenced" * bool(self._references)}">'
             f'<p class="y-title">{safe(self.y.title)}</p>'
-            f'<svg role="group" aria-label="{safe(self._description)}">{parts}</svg>'
+            f'<svg role="group" aria-label="{safe(self._description)}">{self._parts()}</svg>'
             f'<p class="x-title">{safe(self.x.title)}</p></div>'
         )
+
+    def _parts(self) -> str:
+        return "".join([*self._axes(), *self._marks, *self._reference_labels()])
 
     def _place(self, x: float, y: float) -> Point:
         return self.x.place(x), 100 - self.y.place(y)

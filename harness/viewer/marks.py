@@ -1,15 +1,15 @@
 """How a scheme is drawn, the same in every chart."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from evaluator.metrics import Metric
 from harness.results.entries import Entry
 from harness.store.models import Campaign
 from harness.viewer.charts import Chart
-from harness.viewer.visit import Visit
 from harness.viewer.words import caption
 
 _COLOURS = 8  # As many as the style sheet has.
+Link = Callable[[str, int], str]  # From a page's name and an id to its address.
 
 
 def colours(campaign: Campaign) -> dict[str, str]:
@@ -27,9 +27,9 @@ def axis_title(metric: Metric) -> str:
 
 
 def scatter(
-    visit: Visit, chart: Chart, dots: Iterable[tuple[float, float, Entry]], palette: Mapping[str, str], style: str = ""
+    link: Link, chart: Chart, dots: Iterable[tuple[float, float, Entry]], palette: Mapping[str, str], style: str = ""
 ) -> None:
     """A dot for a scheme whose results stand, and a cross for any other."""
     for x, y, entry in chart.thinned(list(dots)):
         draw = chart.dot if entry.counts else chart.cross
-        draw(x, y, f"{colour_of(entry, palette)} {style}", caption(entry), visit.link("submission", entry.id))
+        draw(x, y, f"{colour_of(entry, palette)} {style}", caption(entry), link("submission", entry.id))

@@ -18,10 +18,9 @@ from harness.viewer.standings import Memory
 from harness.viewer.visit import Visit
 from schemes.errors import unknown
 
-STATIC = Path(__file__).parent / "static"
 # Each is a module with a function `context`, and a template of the same name.
 PAGES = (
-    *("campaigns", "history", "leaderboard", "compare", "agents", "components"),
+    *("campaigns", "report", "history", "leaderboard", "compare", "agents", "components"),
     *("submission", "agent", "step", "glossary"),
 )
 _FILTERS = ("clipped", "compact", "dollars", "duration", "failures", "interval", "moment", "signed", "title")
@@ -41,7 +40,7 @@ class Renderer:
 
     def __init__(self, store: Store, static: bool = False) -> None:
         self._static = static
-        self._memory = Memory()
+        self._memory, self._database = Memory(), store.file.name if store.file else ""
         self._contexts = {name: import_module(f"harness.viewer.pages.{name}").context for name in PAGES}
         self._templates = Environment(
             loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -58,7 +57,7 @@ class Renderer:
             "summaries": SUMMARIES,
             "assets": "static" if static else "/static",
             "policy": policy(static),
-            "database": store.file.name if store.file else "PostgreSQL",
+            "database": self._database or "PostgreSQL",
         }
         for name in self._templates.list_templates():
             self._templates.get_template(name)
@@ -67,7 +66,7 @@ class Renderer:
         """The page, and in a static site those that it links to."""
         if address.name not in PAGES:
             raise unknown("page", address.name, PAGES)
-        visit = Visit(address, session, self._memory, self._static)
+        visit = Visit(address, session, self._memory, self._static, self._database)
         context = self._contexts[address.name](visit)
         if "campaign" not in context or context["campaign"].kind != "campaign":  # The one that the menu leads to.
             latest = select(Campaign).filter_by(kind="campaign").order_by(Campaign.id.desc()).limit(1)

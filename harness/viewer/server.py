@@ -16,7 +16,8 @@ from pydantic import ValidationError
 
 from harness.store import Store
 from harness.viewer.address import HOME, Address
-from harness.viewer.rendering import STATIC, Renderer, policy
+from harness.viewer.charts import STATIC
+from harness.viewer.rendering import Renderer, policy
 from schemes.errors import BadInput, Fault
 
 LOOPBACK = "127.0.0.1"

@@ -31,6 +31,7 @@ class Visit:
     session: Session
     memory: Memory
     static: bool  # A static page holds all its rows, and links to files.
+    database: str  # The name of its file, if it is one.
     linked: list[Address] = field(default_factory=list)
 
     def campaign(self) -> Campaign:

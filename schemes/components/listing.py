@@ -13,7 +13,7 @@ def listing() -> list[dict[str, Any]]:
     return [_entry(stage, part) for stage, parts in catalogue().items() for part in parts.values()]
 
 
-def summary_of(part: type[Component]) -> str:
+def summary_of(part: object) -> str:
     """The first paragraph of its description."""
     return " ".join((inspect.getdoc(part) or "").partition("\n\n")[0].split())
 

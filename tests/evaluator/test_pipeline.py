@@ -162,7 +162,7 @@ def test_each_text_has_its_own_decoys_around_the_true_key(evaluation):
 def test_each_stage_has_its_own_runner_and_no_signals_unasked(evaluation, runners):
     assert [(bool(runner.started), bool(runner.texts)) for runner in runners] == [(True, False)] + [
         (False, True)
-    ] * 4 + [(False, False)]
+    ] * 5  # Four conditions, and the samples.
     assert all(runner.closed for runner in runners)
     assert all(text.logprobs is None for runner in runners for text in runner.texts)
 

@@ -9,9 +9,12 @@ import re
 import time
 from pathlib import Path
 
+import numpy as np
+
 from evaluator.measurements import Measurements
-from evaluator.metrics import ATTACKS, Kind, declare
-from evaluator.results import Estimate, Result
+from evaluator.metrics import ATTACKS, REPETITION, ROBUSTNESS, Kind, Method, declare
+from evaluator.paired import mean_estimate
+from evaluator.results import Estimate, Remeasured, Result
 from harness import campaign, grading
 from harness.agents.base import Ending
 from harness.budget.report import campaign_report
@@ -36,6 +39,10 @@ def results(robustness, quality=5.0, margin=2.0, metrics=METRICS):
     """One value for every rate and one for every distance, with no values by prompt."""
     values = {name: robustness if metric.kind == Kind.RATE else quality for name, metric in metrics.items()}
     return {name: Result(metrics[name], own, max(0.0, own - margin), own + margin) for name, own in values.items()}
+
+
+def words_of(spec):
+    return dict(re.findall(r"(\w+)=([\w.]+)", b" ".join(spec.files.values()).decode(errors="replace")))
 
 
 class ScriptedTrials:
@@ -94,11 +101,26 @@ class ScriptedGrader:
     def evaluate(self, spec, verification):
         return self.stage("evaluate", spec)
 
+    def rematch(self, specs):
+        """Obeys `again=60` and `rewrites_again=3`. Prompts differ, and each scheme differs from them by a little."""
+        found = []
+        for spec in specs:
+            words = words_of(spec)
+            if "rewrites_again" in words:
+                self.rewrite(["Say it again."] * int(words["rewrites_again"]))
+            noise = np.random.default_rng(int(spec.hash, 16)).normal(size=400)
+            values = float(words.get("again", 50)) + np.linspace(-9, 9, 400) + noise - noise.mean()
+            results = {
+                own.name: Result(own, *mean_estimate(values), by_prompt=(values,)) for own in (ROBUSTNESS, REPETITION)
+            }
+            found.append(Remeasured(Method.GENERATED, 400, 400, 400, results))
+        return found
+
     def measure(self, spec, words):
         return results(float(words.get("robustness", int(spec.hash, 16) % 90)))
 
     def stage(self, name, spec):
-        words = dict(re.findall(r"(\w+)=([\w.]+)", b" ".join(spec.files.values()).decode(errors="replace")))
+        words = words_of(spec)
         if journal := os.environ.get(JOURNAL_VARIABLE):
             with Path(journal).open("a") as file:
                 file.write(f"{name} {spec.hash} {time.time()}\n")

@@ -39,9 +39,11 @@ def test_a_failed_start_leaves_no_container(docker, label):
     assert not containers(docker, label)
 
 
-def test_gpus_are_requested_by_id():
+@pytest.mark.parametrize("visible, cards", [("", ["0", "3"]), ("4,5,6, GPU-7", ["4", "GPU-7"])])
+def test_gpus_are_requested_within_those_that_a_scheduler_left(monkeypatch, visible, cards):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     (request,) = container_options(Plan(Role.AGENT, [], "label", gpus=[0, 3]))["device_requests"]
-    assert (request.device_ids, request.capabilities) == (["0", "3"], [["gpu"]])
+    assert (request.device_ids, request.capabilities) == (cards, [["gpu"]])
     assert container_options(Plan(Role.AGENT, [], "label"))["device_requests"] == []
 
 

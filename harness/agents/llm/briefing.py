@@ -9,8 +9,9 @@ import jinja2
 import yaml
 
 from evaluator.metrics import SUMMARIES
-from harness.agents.base import HISTORY, WORKSPACE, AgentContext
+from harness.agents.base import HISTORY, MANUAL, WORKSPACE, AgentContext
 from harness.agents.llm.endings import WRAP_UP_REPLIES
+from harness.agents.manual import PAGES
 from harness.llm.formats import encode
 
 PROMPTS = Path(__file__).parent / "prompts"
@@ -20,7 +21,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters.update(quote=shlex.quote, toml=lambda text: encode(text).decode())
 _templates.globals.update(workspace=WORKSPACE, history=HISTORY, unlimited=float("inf"), wrap_up=WRAP_UP_REPLIES)
-_templates.globals.update(summaries=SUMMARIES)
+_templates.globals.update(summaries=SUMMARIES, manual=MANUAL, pages=[page.name for page in PAGES])
 
 
 @dataclass(frozen=True)

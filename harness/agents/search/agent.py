@@ -7,6 +7,7 @@ from random import Random
 from harness.agents.base import AgentContext, Ending
 from harness.agents.search import writing
 from harness.agents.search.designs import Design
+from harness.agents.search.explaining import validity
 from harness.agents.search.screening import Screening
 from harness.endpoint.archive import NOTES, VALIDITY, Upload, pack
 from harness.endpoint.client import Client
@@ -67,7 +68,7 @@ class _Search:
         return Upload(
             winner.design.spec(name=winner.design.name, multiplier=winner.multiplier),
             writing.notes(screening, winner),
-            writing.validity(winner.design, winner.multiplier),
+            validity(winner.design, winner.multiplier),
         )
 
     def _parents(self, results: dict[Design, Entry]) -> dict[Design, str]:

@@ -7,8 +7,6 @@ from functools import cache
 from random import Random
 
 from harness.agents.search.designs import Design, crossed, mutated
-from schemes.components.registry import build
-from schemes.compose import Composed
 from schemes.errors import BadInput
 from schemes.spec import preset_names, read_spec
 
@@ -42,7 +40,7 @@ def brood(
 
     def is_worth_trying(design: Design) -> bool:
         """Raises `BadInput` for an illegal combination."""
-        return design not in tried and not _distorts(design) and (model_schemes or not design.scheme.needs_model)
+        return design not in tried and not design.distorts and (model_schemes or not design.scheme.needs_model)
 
     found = {design: Origin({design: name}, "a copy") for design, name in presets.items() if is_worth_trying(design)}
     wanted = len(found) + size
@@ -60,11 +58,3 @@ def brood(
         if len(found) == wanted:
             break
     return found
-
-
-def _distorts(design: Design) -> bool:
-    """Whether a reply would meet the same scores twice. Only a composed scheme can have a transform that allows it."""
-    scheme = design.scheme
-    if isinstance(scheme, Composed):
-        return scheme.distorts
-    return not getattr(build("context", design.document["context"]), "skips_repeats", True)

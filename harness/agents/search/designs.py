@@ -14,7 +14,7 @@ import yaml
 from schemes.components.base import Component
 from schemes.components.recipes import completions
 from schemes.components.registry import STAGES, build, catalogue
-from schemes.compose import Recipe
+from schemes.compose import Composed, Recipe
 from schemes.contract import Scheme
 from schemes.errors import BadInput
 from schemes.loading import document_of, from_components
@@ -62,6 +62,14 @@ class Design:
     def scheme(self) -> Scheme:
         """Raises `BadInput` if the components do not combine."""
         return from_components(self.spec())
+
+    @property
+    def distorts(self) -> bool:
+        """Whether a reply would meet the same scores twice. Only a composed scheme has a transform that allows it."""
+        scheme: Any = self.scheme
+        if isinstance(scheme, Composed):
+            return scheme.distorts
+        return not (scheme.skips_repeats and scheme.parameters.context.skips_repeats)
 
     def parts(self) -> Iterator[tuple[str, Document]]:
         return _parts(self.document)

@@ -14,6 +14,7 @@ from harness.grading.distributed.executors import Executor, LocalExecutor
 from harness.grading.distributed.pool import Places, Pool, Session
 from harness.grading.profile import Profile
 from harness.grading.scheme_under_test import SchemeUnderTest, backend_here, worker_count
+from sandbox.gpus import card_of
 from schemes.errors import BadInput
 from schemes.progress import Progress
 from verifier.materials import Materials
@@ -110,7 +111,7 @@ class Machines:
         if profile.ray:
             return self._cluster.places_for_engines(profile.evaluation.tensor_parallel)
         for group in profile.gpu_groups:
-            settings[f"GPU {'+'.join(map(str, group))}"] = {"CUDA_VISIBLE_DEVICES": _devices(group)}
+            settings[f"GPU {'+'.join(map(str, group))}"] = {"CUDA_VISIBLE_DEVICES": ",".join(map(card_of, group))}
         if not profile.gpus:
             threads = os.environ.get("OMP_NUM_THREADS") or str(max(worker_count(None) // profile.cpu_engines, 1))
             settings = {f"engine {number + 1}": {"OMP_NUM_THREADS": threads} for number in range(profile.cpu_engines)}
@@ -123,12 +124,6 @@ class _ClusterScheduler:
 
     def map(self, task: Callable[..., Any], shards: Iterable[Any], role: Role) -> Iterator[Any]:
         return self._session.map(partial(RunnerPool.run, task=task, role=role), shards)
-
-
-def _devices(gpus: list[int]) -> str:
-    """A scheduler may have narrowed the GPUs already, and `gpus` counts within those."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return ",".join(visible.split(",")[gpu] if visible else str(gpu) for gpu in gpus)
 
 
 def _require_a_like_node(code: str, sandbox: str | None) -> None:

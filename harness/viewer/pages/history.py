@@ -87,11 +87,11 @@ def _progress(
     x = counting("Submission number in its line-up", max(map(len, by_lineup.values()), default=0))
     chart = Chart(f"{title}, by submission", x, linear(title, values or [0, 100]), "striped")
     _add_baselines(visit, chart, levels)
-    scatter(visit, chart, dots, palette, "faint")
+    scatter(visit.link, chart, dots, palette, "faint")
     for lineup, entries in by_lineup.items():
         best = [(numbers[entry.id], value, entry) for value, entry in records(entries, metric)]
         chart.line(staircase([point[:2] for point in best], len(entries)), f"{palette[lineup]} bold")
-        scatter(visit, chart, best, palette)
+        scatter(visit.link, chart, best, palette)
     refused = [(numbers[entry.id], 0.0, entry) for entry in own if entry.status in (Status.REJECTED, Status.CRASHED)]
     for number, _, entry in chart.thinned(refused):
         chart.cross(number, None, colour_of(entry, palette), caption(entry), visit.link("submission", entry.id))
@@ -113,7 +113,7 @@ def _spending(visit: Visit, campaign: Campaign, by_lineup: ByLineup, baselines: 
     palette = colours(campaign)
     for lineup, dots in best.items():
         chart.line(staircase([dot[:2] for dot in dots], spent[lineup]), f"{palette[lineup]} bold")
-        scatter(visit, chart, dots, palette)
+        scatter(visit.link, chart, dots, palette)
     return chart
 
 

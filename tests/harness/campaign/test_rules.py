@@ -31,7 +31,7 @@ def test_baselines_come_first_then_four_submissions_then_one_an_agent(tmp_path):
         seen.append(([entry.status for entry in context.facts.history], context.facts.submissions))
         use_all(context)
 
-    outcome = run_campaign(tmp_path, {"baselines": None}, script)
+    outcome = run_campaign(tmp_path, {"baselines": None, "budget": {"submissions": 6}}, script)
     assert outcome.state == "finished"
     assert [entry.agent for entry in history(tmp_path)] == [None] * 3 + [1] * 4 + [2, 3]
     assert seen == [(["accepted"] * 3, 4), (["accepted"] * 7, 1), (["accepted"] * 8, 1)]

@@ -10,7 +10,7 @@ from harness.agents.llm.briefing import Briefing
 from harness.grading import Grader, StageResult
 from harness.store import Store
 from tests.harness.grading.small import EVALUATION, TINY
-from tests.harness.scripted import run_campaign
+from tests.harness.scripted import ScriptedTrials, run_campaign
 from tests.harness.viewer.serving import get, serving
 
 FILES = {
@@ -20,6 +20,8 @@ FILES = {
 
 
 class Unverifying(Grader):
+    trials = ScriptedTrials(None)
+
     def verify(self, spec):
         return StageResult("passed", **vars(self._scheme(spec).traits))
 

@@ -4,6 +4,7 @@ submissions: 2
 model_schemes: false
 search_designs: 10
 bank_replies: 0
+rematch_schemes: 0
 search_seconds: 30
 call_seconds: 60
 verification:

@@ -4,7 +4,7 @@ import pytest
 
 from harness.cancellation import Paused
 from harness.config.models import ModelSettings
-from harness.endpoint.client import ENDPOINT_VARIABLE
+from harness.endpoint import ENDPOINT_VARIABLE
 from harness.endpoint.server import Endpoint
 from harness.llm.remote import ROUTE, rewrite_through_host
 from harness.llm.rewriter import CONCURRENT_CALLS, Rewriter

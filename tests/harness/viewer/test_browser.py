@@ -6,6 +6,7 @@ from harness.store.models import Agent
 from tests.harness.viewer.example import RECORDED, take_turn
 
 PAGES = ["", "history/2", "leaderboard/2", "compare/2", "agents/2", "agent/4", "submission/8", "components"]
+PAGES += ["report/2"]
 expect.set_options(timeout=30_000)  # For a busy machine.
 PHONE = {"width": 360, "height": 740}
 

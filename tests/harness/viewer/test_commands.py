@@ -129,8 +129,9 @@ def test_a_missing_empty_or_newer_database_is_named(automark, tmp_path, command)
 def test_diff_gives_the_change_and_its_effect(automark, shared_store):
     db = "--db", shared_store.file
     found = json.loads(automark("diff", 3, 5, "--json", *db)[1])
+    made = {"method": "generated"}
     paired = {"low": pytest.approx(20.6, abs=0.1), "high": pytest.approx(39.4, abs=0.1)}
-    assert found["metrics"]["robustness"] == {"a": 60, "b": 90, "change": 30, "beyond_noise": True} | paired
+    assert found["metrics"]["robustness"] == {"a": 60, "b": 90, "change": 30, "beyond_noise": True} | paired | made
     assert found["files"][0]["lines"][-2:] == ["-WIDTH = 3", "+WIDTH = 2"]
     assert "+multiplier=20" in automark("diff", "core", "core:multiplier=20")[1]
     status, output, _ = automark("diff", 3, 8, *db)

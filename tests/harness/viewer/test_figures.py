@@ -50,7 +50,7 @@ def test_long_files_are_compared_too():
 
 
 def test_recounting_the_stored_p_values_gives_the_evaluators_figures():
-    recounted = recorded("evaluate").measurements.times(1)
+    recounted = recorded("evaluate").measurements.times(1).results
     assert len(recounted) == 8
     for name, figures in RECORDED["evaluate"]["metrics"].items():
         assert recounted[name].estimate == pytest.approx(tuple(figures.values()))

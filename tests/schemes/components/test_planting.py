@@ -1,5 +1,6 @@
 """Planted p-values must be distributed as those of real sampling, for every rule and for random combinations."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -74,7 +75,7 @@ def bank(replies):
     return [(reply, texts_of(reply)) for reply in (write(Unwatermarked(), 0, rng) for _ in range(replies))]
 
 
-def agreement(scheme, replies=REPLIES):
+def agreement(scheme, replies):
     """A p-value for planted and real evidence having one distribution, from their means and from their whole shapes."""
     rng, real, planted = np.random.default_rng(2), [], []
     for key in world.keys(replies, seed=3).reshape(-1, 1):
@@ -87,10 +88,18 @@ def agreement(scheme, replies=REPLIES):
     return 6 * np.nanmin([shapes, means])
 
 
+def replies_for(scheme):
+    """Most for the rules whose faults show at only some of the steps, and few where there is no rule to test."""
+    if isinstance(scheme, str):
+        return REPLIES
+    if scheme in RANDOM or not {"score", "transform"} & set(scheme):
+        return REPLIES // 3
+    return 6 * REPLIES if re.search("residual-race|-gate", str(scheme.get("transform"))) else REPLIES
+
+
 @each([*EXACT, *LAYERED, "vllm-gumbel", "vllm-dual-key"])
 def test_planting_agrees_with_real_sampling(scheme):
-    has_a_rule = isinstance(scheme, str) or (scheme not in RANDOM and {"score", "transform"} & set(scheme))
-    assert agreement(world.build(scheme), REPLIES if has_a_rule else REPLIES // 3) > CHANCE
+    assert agreement(world.build(scheme), replies_for(scheme)) > CHANCE
 
 
 def first_offer_only(fresh, cells, nexts, *tables, rule=gumbel_race._run_down):
@@ -121,7 +130,7 @@ BROKEN = {
 def test_a_broken_rule_is_seen(scheme, owner, name, broken, monkeypatch):
     monkeypatch.setattr(owner, name, broken)
     monkeypatch.setattr(Steps, "require_fresh_addresses", lambda _: None)  # Let the statistics find it.
-    assert agreement(world.build(scheme)) < CHANCE
+    assert agreement(world.build(scheme), replies_for(scheme)) < CHANCE
 
 
 def steps_of(scheme, reply, seed=0):

@@ -17,7 +17,7 @@ def render(account, template, **facts):
 
 
 def test_the_helpers_are_named_as_the_library_has_them(new_account):
-    helpers = render(new_account(), "system.md").partition("Helpers in")[2].partition("Grading workers")[0]
+    helpers = render(new_account(), "system.md").partition("Helpers in")[2].partition("A scheme can also")[0]
     calls = re.findall(r"`(\w+)\(([\w, ]+)\)`", helpers)
     assert len(calls) > 15
     for name, parameters in calls:
@@ -40,6 +40,8 @@ def test_an_agent_is_told_its_budget_its_packages_the_results_and_the_brief(new_
     task = render(account, "task.md", number=2, brief="Try {{ syntax }}.", start_from="start", history=history)
     for words in ("3 submission(s), $12.50, 120 minutes", "Try {{ syntax }}.", "scheme in start", "a lucky key"):
         assert words in task
-    assert "\n- 5: ladder, by agent 1, accepted, robustness 71.2, quality 5.0, clean 71.2, " in task
+    assert (
+        "\n- 5: ladder, by agent 1, accepted, robustness 71.2 (69.2 to 73.2), quality 5.0 (3.0 to 7.0), clean" in task
+    )
     assert "\n- 6: " in task
     assert "only these: numpy, scipy." in render(account, "system.md", worker_packages=["numpy", "scipy"])

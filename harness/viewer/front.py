@@ -1,0 +1,36 @@
+"""The picture of the Pareto front: robustness against quality."""
+
+from collections.abc import Mapping
+
+from evaluator.metrics import QUALITY, ROBUSTNESS
+from harness.results.leaderboard import Leaderboard
+from harness.store.states import Role
+from harness.viewer.axes import linear
+from harness.viewer.charts import Chart, staircase
+from harness.viewer.marks import Link, axis_title, colour_of, scatter
+from harness.viewer.words import clipped
+
+_MOST_NAMED = 24
+
+
+def front_chart(board: Leaderboard, palette: Mapping[str, str], link: Link) -> Chart:
+    """Every measured scheme, with intervals for those on the front."""
+    results = {entry: (across, up) for entry, up, across in board.measured}
+    dots = {entry: (across.value, up.value, entry) for entry, (across, up) in results.items()}
+    front, baselines = board.front[::-1], [entry for entry in dots if entry.role == Role.BASELINE]
+    bounds = [end for entry in front for end in results[entry][1].estimate]
+    x = linear(axis_title(QUALITY), [0, *(dot[0] for dot in dots.values())])
+    y = linear(axis_title(ROBUSTNESS), [*bounds, *(dot[1] for dot in dots.values())])
+    chart = Chart("Robustness against quality distance", x, y, "tall")
+    chart.line(staircase([dots[entry][:2] for entry in front], x.ticks[-1]), "front", filled=True)
+    for entry in front[-_MOST_NAMED:]:
+        (across, up), style = results[entry], f"whisker {colour_of(entry, palette)}"
+        chart.line([(across.value, up.low), (across.value, up.high)], style)
+        chart.line([(across.low, up.value), (across.high, up.value)], style)
+    prominent = {*front, *baselines}
+    scatter(link, chart, [dot for entry, dot in dots.items() if entry not in prominent], palette, "faint")
+    scatter(link, chart, [dots[entry] for entry in baselines if entry not in front], palette)
+    scatter(link, chart, [dots[entry] for entry in front], palette, "ringed")
+    for entry in list(dict.fromkeys([*front[-1:], *baselines, *front[::-1]]))[:_MOST_NAMED]:
+        chart.label(*dots[entry][:2], clipped(entry.name, 16) if entry.role == Role.BASELINE else f"#{entry.id}")
+    return chart
