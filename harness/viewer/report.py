@@ -30,7 +30,7 @@ from harness.viewer import words
 PICTURE = "{{picture}}"  # Stands alone on a line. In text, braces are escaped.
 MOST_IDEAS, MOST_AGENTS, MOST_QUOTED = 200, 40, 20_000
 # All that can start markup, a formula or a link, in CommonMark or on GitHub.
-_ACTIVE = re.compile(r"[\\`*_\[\]<>|~&$@{}]|:(?=//)|(?<=www)\.|^[#+=-]|(?<=\d)[.)](?= )", re.IGNORECASE)
+_ACTIVE = re.compile(r"[\\`*_\[\]<>|~&$@{}]|:(?=//)|(?<=www)\.|^[#+=-](?!\d)|(?<=\d)[.)](?= )", re.IGNORECASE)
 
 
 class _Written(str):

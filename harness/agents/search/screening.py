@@ -70,6 +70,14 @@ class Screening:
             )
         return self._winner(ranked)
 
+    def ancestors(self, design: Design) -> list[str]:
+        """The names of the submissions and presets that it was bred from, however many generations back."""
+        names: list[str] = []
+        for parent, name in self.origins[design].parents.items():
+            # A copy of a preset is its own parent.
+            names += self.ancestors(parent) if parent in self.origins and parent != design else [name]
+        return list(dict.fromkeys(names))
+
     def worth(self, candidate: Candidate) -> float:
         return candidate.robustness - self.price * max(candidate.repetition, 0)
 

@@ -31,6 +31,7 @@ def notes(screening: Screening, winner: Candidate) -> str:
         [
             f"# {design.name}\n",
             f"The search agent made this as {origin.how} of {' and '.join(origin.parents.values())}.",
+            f"It descends from {', '.join(screening.ancestors(design))}.\n",
             f"{summary(screening, winner)}\n",
             *(["## Changes from the first parent\n", *changes, ""] if changes else []),
             parts(design),

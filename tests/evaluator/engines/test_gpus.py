@@ -53,9 +53,8 @@ def test_a_card_that_is_counted_but_cannot_be_used_is_the_machines_fault(monkeyp
         memory_of(0)
 
 
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
 def test_a_batch_that_does_not_fit_names_the_setting(device):
-    if device == "cpu":
-        pytest.skip("Only a GPU reports a lack of memory.")
     jobs = [Job(np.arange(3), 0, seed, 8_000) for seed in range(1 << 15)]
     with pytest.raises(Fault, match="batch_size"):
         engine_for(batch_size=len(jobs), device=device).complete(jobs, Sampling(), "")

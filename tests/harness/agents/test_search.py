@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from random import Random
 
@@ -34,8 +35,10 @@ def test_it_submits_new_legal_schemes_with_the_screened_multiplier_and_true_note
             spec, written = spec_of(store, entry.id), queries.find_submission(session, entry.id)
             scheme, context = from_components(spec), document_of(spec)["context"]["type"]
             assert (scheme.multiplier, scheme.needs_model) == (1.25, False) and context != "ladder"
-            assert f"- context `{context}" in written.notes and "1.25 was the recommended" in written.validity
-            assert "new designs on public data" in written.notes
+            assert f"- context `{context}" in written.notes and "multiplied by 1.25" in written.validity
+            assert "new designs on public data" in written.notes and re.search(
+                "descends from (#|the preset)", written.notes
+            )
 
 
 def test_a_baseline_gets_the_recommended_multiplier_unless_it_states_one(tmp_path):

@@ -46,13 +46,13 @@ def test_the_report_leads_with_the_fresh_figures_which_change_no_verdict(tmp_pat
     assert [entry.robustness and entry.robustness.value for entry in history(tmp_path)] == [80, 70, 10, None]
     opening, *_ = page = written(tmp_path).split("\n## ")
     assert "on fresh prompts and keys is #2 (scheme), with 65.0%" in opening
-    assert "It leads #1 (scheme) by 10.0 ± 0.1 points, which is clear of the noise." in opening
+    assert "It leads #1 (scheme) by 10.0 ± 0.5 points, which is clear of the noise." in opening
     assert "own figures had #1 (scheme) in front" in opening
     first, second, third, fourth = next(part for part in page if part.startswith("The ideas")).split("\n### ")[1:]
     assert r"> Longer \*contexts\*." in first and "More" not in first and "builds" not in first
     assert "It builds on #1 scheme.\n" in second and "It builds on #1 scheme and #2 scheme.\n" in third
     assert "rejected, failing verify check" in fourth
-    assert "automark keygen --scheme 2 " in page[-1]
+    assert "automark keygen --key-file mark.key --scheme 2 " in page[-1]
     assert "](report-front.svg)" in page[2] and len(ElementTree.parse(tmp_path / "report-front.svg").findall(".//{*}g"))
 
 
