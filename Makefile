@@ -1,11 +1,12 @@
 # Each target first sets up what it needs in .venv. To choose the interpreter: make PYTHON=/path/to/python3
 BIN := .venv/bin
 READY := .venv/.ready
-NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
-PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.14 python; do \
-	$$name $(NEW_ENOUGH) 2>/dev/null && echo $$name && break; done)
+# Ray, which the tests need, has no build for a later Python yet.
+SUITABLE := -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))'
+PYTHON ?= $(shell for name in python3.14 python3 python; do \
+	$$name $(SUITABLE) 2>/dev/null && echo $$name && break; done)
 
-.PHONY: run setup test lint bench
+.PHONY: run setup test lint bench venv
 
 run: $(READY)
 	$(BIN)/automark run $(ARGS)
@@ -26,12 +27,14 @@ bench: $(READY)
 	@for script in $$(grep -l '^if __name__ == "__main__"' benchmarks/*.py); do \
 		echo "== $$script"; PYTHONPATH=. $(BIN)/python $$script || exit; done
 
-$(READY): pyproject.toml constraints.txt | $(BIN)/pip
+$(READY): pyproject.toml constraints.txt .python-version
+	@$(BIN)/python $(SUITABLE) 2>/dev/null && test -x $(BIN)/pip || $(MAKE) --no-print-directory venv
 	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
-$(BIN)/pip:
-	@"$(PYTHON)" $(NEW_ENOUGH) 2>/dev/null || { \
-		echo "This needs Python 3.11 or newer. Install it, or name it: make PYTHON=/path/to/python3" >&2; exit 2; }
-	@"$(PYTHON)" -m venv .venv || { \
+# Starts afresh, also where .venv was made with another Python.
+venv:
+	@"$(PYTHON)" $(SUITABLE) 2>/dev/null || { \
+		echo "This needs Python 3.14. Install it, or name it: make PYTHON=/path/to/python3" >&2; exit 2; }
+	@"$(PYTHON)" -m venv --clear .venv || { \
 		echo "Python could not make .venv. On Debian or Ubuntu: apt-get install python3-venv" >&2; exit 2; }

@@ -8,7 +8,6 @@ step() {
 install_system_packages() {
     local packages=(bubblewrap chromium debootstrap docker.io iproute2 make postgresql procps wordnet-base)
     command -v npm >/dev/null || packages+=(npm)
-    python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv)
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${packages[@]}" >/dev/null
 }
@@ -26,16 +25,28 @@ start_docker() {
     return 1
 }
 
-# Built from Debian's packages, so that CI needs no image registry.
+# Built from Debian's packages and our own Python, so that CI needs no image registry.
 make_base_image() {
     debootstrap --variant=minbase --include=python3 bookworm "$work/base" >"$work/base.log" 2>&1 ||
         { tail "$work/base.log"; return 1; }
+    local prefix
+    prefix=$(realpath "$(python3.14 -c 'import sys; print(sys.base_prefix)')")
+    cp -a "$prefix/." "$work/base/usr/local"
+    ln -sf python3.14 "$work/base/usr/local/bin/python3"
     tar -C "$work/base" --exclude='*.deb' -c . | docker import - "$AUTOMARK_BASE_IMAGE" >/dev/null
+}
+
+# pip takes minutes to unpack torch's CUDA libraries. uv takes seconds, and links to them for a second environment.
+install_with_uv() {
+    [[ -x $work/uv/bin/uv ]] || { python3.14 -m venv "$work/uv" && "$work/uv/bin/pip" install --quiet uv; }
+    python3.14 -m venv "$1"
+    "$work/uv/bin/uv" pip install --quiet --cache-dir "$work/uv/cache" --python "$1" \
+        --constraint "$checkout/constraints.txt" "${@:2}"
 }
 
 install_agent_programs() {
     npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$work/node" \
-        @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358
+        @openai/codex@0.182.0 @anthropic-ai/claude-code@2.1.361
 }
 
 # Through the source archive, so that a file missing from either package shows.
@@ -44,8 +55,8 @@ check_wheel() (
     mkdir -p "$work/elsewhere/tests"
     cp -r tests/conftest.py tests/sandbox "$work/elsewhere/tests"
     cd "$work/elsewhere"
-    "$checkout/.venv/bin/python" -m venv venv
-    venv/bin/pip install --quiet --constraint "$checkout/constraints.txt" "$work"/dist/*.whl pytest
+    cp "$checkout/.python-version" .
+    install_with_uv venv "$work"/dist/*.whl pytest
     export AUTOMARK_CACHE=$PWD/.pytest_cache/automark
     venv/bin/automark schemes
     venv/bin/automark verify core:context.width=4

@@ -119,7 +119,7 @@ def _snapshot(model: str) -> ModelFolder:
         raise BadInput(
             f"The model {model} is gated. Accept its licence on the hub, then run `hf auth login`."
         ) from None
-    except (errors.HFValidationError, errors.RepositoryNotFoundError):
+    except errors.HFValidationError, errors.RepositoryNotFoundError:
         raise BadInput(f"The model {model!r} is neither a folder nor a model on the hub. Check its name.") from None
     except OSError as error:
         raise Fault(

@@ -61,7 +61,7 @@ class Plugin:
     def _blaming_the_file(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return function(*arguments)
-        except (SchemeFailure, Fault):  # From a runner that the file was given.
+        except SchemeFailure, Fault:  # From a runner that the file was given.
             raise
         except Exception as error:
             raise BadInput(f"The plug-in {self.path} raised {error!r}.") from error

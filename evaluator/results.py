@@ -37,7 +37,7 @@ class Result:
     evidence: float | None = None  # Rates stop at 100, so each has its replies' median −log10 p beside it.
     # What `paired` compares, and agents never get: a value for each prompt. There is one array for each set of
     # prompts, as Self-BLEU has prompts of its own, and the arrays' means add up to `value`.
-    by_prompt: Sequence["Floats"] = field(default=(), repr=False, compare=False)
+    by_prompt: Sequence[Floats] = field(default=(), repr=False, compare=False)
     method: Method = Method.GENERATED
 
     @property

@@ -77,7 +77,7 @@ class Cancellation:
                 self._callbacks.remove(callback)
 
     @contextmanager
-    def child(self) -> Iterator["Cancellation"]:
+    def child(self) -> Iterator[Cancellation]:
         """A cancellation that fires when this one does, and can also be fired alone."""
         child = Cancellation()
         with self.calling(lambda: child.fire(self.reason or Stopped())):

@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 DEFAULT_DB = "results.db"
 
 
-def open_store(db: str | None) -> "Store":
+def open_store(db: str | None) -> Store:
     """Open the database that `--db` names, or the default one. It is never created."""
     from harness.store import Store
 
     return Store(db or DEFAULT_DB)
 
 
-def endpoint(db: str | None = None) -> "Client | None":
+def endpoint(db: str | None = None) -> Client | None:
     """The campaign's endpoint, in an agent's sandbox and unless a database is named."""
     from harness.endpoint.client import Client
 
@@ -33,7 +33,7 @@ def submission_id(scheme: str) -> int | None:
     return int(id) if is_number and (id != scheme or not os.path.exists(id)) else None  # noqa: PTH110
 
 
-def read_scheme(scheme: str, db: str | None = None) -> "SchemeSpec":
+def read_scheme(scheme: str, db: str | None = None) -> SchemeSpec:
     """Read the scheme that a user names: a preset, a file, a folder or a submission's id, with any overrides."""
     from schemes.spec import preset_names, read_spec
 

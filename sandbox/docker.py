@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import docker
@@ -17,6 +18,7 @@ from sandbox.backend import Backend
 from sandbox.gpus import card_of
 from sandbox.image import build_image, ensure_image, image_tag
 from sandbox.image.gpu import build_gpu_image, find_gpu_image, gpu_image_tag
+from sandbox.library import distribution_mounts
 from sandbox.plan import SCRATCH, Plan, Role
 from sandbox.process import CHUNK_BYTES, Process
 from schemes.errors import Fault
@@ -78,7 +80,9 @@ class Docker(Backend):
 
     def _spawn(self, plan: Plan) -> Process:
         with blaming_docker("start a container"):
-            image = (find_gpu_image(self.client) if plan.gpus else None) or self._images[plan.role]
+            if not (image := find_gpu_image(self.client) if plan.gpus else None):
+                image, lent = self._images[plan.role], distribution_mounts(plan.role, only_lent=True)
+                plan = replace(plan, mounts=[*lent, *plan.mounts])
             container = self.client.containers.create(image, **container_options(plan))
             try:
                 return _ContainerProcess(self.client, container)

@@ -26,7 +26,7 @@ class Host:
     def receive(self) -> tuple[wire.Kind, list[wire.Array]]:
         try:
             return wire.receive(wire.filler(self._requests.readinto))
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             os._exit(0)
 
     def send(self, kind: wire.Kind, arrays: Sequence[wire.Array] = ()) -> None:

@@ -1,6 +1,8 @@
 """The distributions that each kind of sandbox needs, as they are installed on the host."""
 
 import csv
+import re
+import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import metadata
@@ -23,11 +25,22 @@ def distributions(role: Role) -> dict[str, metadata.Distribution]:
 
 
 @cache
-def distribution_mounts(role: Role) -> list[Mount]:
-    """The host's installed copies, for a back end without an image."""
-    sources = {
-        name: Path(str(each.locate_file(name))) for each in distributions(role).values() for name in _top_level(each)
-    }
+def lent_distributions(role: Role) -> dict[str, metadata.Distribution]:
+    """Those that a container takes from the host, since torch and its CUDA libraries would add 6 GB to an image.
+
+    Only wheels that run on any Linux can be lent. A worker borrows none, so that its image says all that it has.
+    """
+    if role == Role.WORKER or sys.platform != "linux":
+        return {}
+    own = distributions(Role.WORKER)
+    return {name: each for name, each in distributions(role).items() if name not in own and _runs_on_any_linux(each)}
+
+
+@cache
+def distribution_mounts(role: Role, only_lent: bool = False) -> list[Mount]:
+    """The host's installed copies."""
+    chosen = lent_distributions(role) if only_lent else distributions(role)
+    sources = {name: Path(str(each.locate_file(name))) for each in chosen.values() for name in _top_level(each)}
     return [Mount(source, LIBRARY / name) for name, source in sorted(sources.items()) if source.exists()]
 
 
@@ -55,6 +68,12 @@ def resolve(
                 seen.add((name, part))
                 pending += [(each, part) for each in available[name].requires or ()]
     return found, missing
+
+
+def _runs_on_any_linux(distribution: metadata.Distribution) -> bool:
+    """What conda installed, or pip built here, may rely on this machine's libraries."""
+    is_portable = re.search(r"^Tag: .*(manylinux|-any$)", distribution.read_text("WHEEL") or "", re.MULTILINE)
+    return bool(is_portable) and (distribution.read_text("INSTALLER") or "").strip() != "conda"
 
 
 def _name(distribution: metadata.Distribution) -> str:

@@ -112,7 +112,7 @@ class ChildProcess(Process):
         self._drainer.join(timeout=5)
 
 
-def _drain(child: "subprocess.Popen[bytes]", output: Output) -> None:
+def _drain(child: subprocess.Popen[bytes], output: Output) -> None:
     assert child.stderr
     with child.stderr as stream:
         while chunk := os.read(stream.fileno(), CHUNK_BYTES):

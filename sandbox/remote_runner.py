@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
@@ -28,7 +27,6 @@ _WHEN = {
     Kind.DETECT: "in detect",
     Kind.EXPLAIN: "in explain",
 }
-Form = TypeVar("Form", bound=BaseModel)
 
 
 class _Loaded(BaseModel):
@@ -129,7 +127,7 @@ class RemoteRunner(Runner):
             raise BadInput(report.text())
         raise self._failed(f"The scheme raised an error or broke the contract {_WHEN[kind]}.", report.text())
 
-    def _parsed(self, kind: Kind, reply: Array, form: type[Form]) -> Form:
+    def _parsed[Form: BaseModel](self, kind: Kind, reply: Array, form: type[Form]) -> Form:
         try:
             return form.model_validate_json(reply.tobytes())
         except ValidationError as error:

@@ -91,7 +91,7 @@ class Server:
         return bool(chunk)
 
 
-def _start_shell(script: bytes) -> tuple["subprocess.Popen[bytes]", int]:
+def _start_shell(script: bytes) -> tuple[subprocess.Popen[bytes], int]:
     """The script is a file in memory, since an argument holds only 128 KiB and the disk may be full."""
     reader, writer = os.pipe()
     with os.fdopen(os.memfd_create("command"), "wb") as file, os.fdopen(writer, "wb") as output:

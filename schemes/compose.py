@@ -71,7 +71,7 @@ class Recipe(Addressed):
         return self.unit, self.context, *self.score, self.transform, self.detector
 
 
-def compose(document: Any, source: str = "The scheme") -> "Composed":
+def compose(document: Any, source: str = "The scheme") -> Composed:
     return Composed(validate(Recipe, document, source))
 
 

@@ -52,20 +52,20 @@ class Text:
         return values
 
     @classmethod
-    def joined(cls, parts: Sequence["Text"]) -> "Text":
+    def joined(cls, parts: Sequence[Text]) -> Text:
         """One after another, each with the signals that it has."""
         present = [name for name in ("tokens", *SIGNALS) if getattr(parts[0], name) is not None]
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in present})
 
-    def copy(self) -> "Text":
+    def copy(self) -> Text:
         arrays = (getattr(self, name) for name in ("tokens", *SIGNALS))
         return Text(*(None if array is None else array.copy() for array in arrays))  # type: ignore[arg-type]
 
-    def head(self, length: int) -> "Text":
+    def head(self, length: int) -> Text:
         """The first tokens. Signals only look back, so they stay true."""
         return self.take(slice(length))
 
-    def take(self, positions: slice | Ints) -> "Text":
+    def take(self, positions: slice | Ints) -> Text:
         """Some tokens, with the signals that they had here."""
         signals = (getattr(self, name) for name in SIGNALS)
         return Text(self.tokens[positions], *(None if signal is None else signal[positions] for signal in signals))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -50,10 +50,7 @@ class Settings(BaseModel):
         return cls.model_fields[key].get_default(call_default_factory=True) if key in cls.model_fields else None
 
 
-Model = TypeVar("Model", bound=BaseModel)
-
-
-def validate(model: type[Model], data: Any, source: str) -> Model:
+def validate[Model: BaseModel](model: type[Model], data: Any, source: str) -> Model:
     """Build `model` from plain data. Errors name the `source` and the setting."""
     try:
         return model.model_validate(data)

@@ -40,7 +40,7 @@ class KeyFile(BaseModel):
     vocabulary_hash: str | None = None
 
     @classmethod
-    def fresh(cls, scheme: str, spec: SchemeSpec, tokenizer: str, vocabulary: Sequence[str]) -> "KeyFile":
+    def fresh(cls, scheme: str, spec: SchemeSpec, tokenizer: str, vocabulary: Sequence[str]) -> KeyFile:
         key = new_key(long=not uses_philox(spec))
         return cls(
             format=_format_of(key),

@@ -21,7 +21,7 @@ class Offer:
     forced: Ints  # (batch,) a token that is emitted without asking the scheme, or NOT_ASKED
 
     @classmethod
-    def free(cls, candidates: Ints, probs: Floats) -> "Offer":
+    def free(cls, candidates: Ints, probs: Floats) -> Offer:
         return cls(candidates, probs, np.full(len(candidates), NOT_ASKED, dtype=np.int64))
 
     def tokens(self, choices: Ints) -> Ints:

@@ -22,15 +22,15 @@ class Secret:
     value: bytes = field(repr=False)
 
     @classmethod
-    def fresh(cls) -> "Secret":
+    def fresh(cls) -> Secret:
         return cls(secrets.token_bytes(32))
 
     @classmethod
-    def from_seed(cls, seed: int | str) -> "Secret":
+    def from_seed(cls, seed: int | str) -> Secret:
         """A repeatable tree, known to all who know the seed."""
         return cls(b"seed").child(seed)
 
-    def child(self, *labels: int | str) -> "Secret":
+    def child(self, *labels: int | str) -> Secret:
         return Secret(hmac.digest(self.value, json.dumps(labels, default=int).encode(), "sha256"))
 
     def keys(self, count: int) -> Keys:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from verifier.sizes import DELTA, Sizes
 _COUNTS_AS_DETECTED = 0.01
 _PROBES_A_WORKER = 32
 _MOST_REPLAYS = 64
-
-Item = TypeVar("Item")
 
 
 class Scored(Protocol):
@@ -109,7 +107,7 @@ def _plan_purity(evaluation: Evaluated, workers: int, secret: Secret) -> list[pu
     """
     rng = secret.rng()
 
-    def shuffled(items: Sequence[Item]) -> list[Item]:
+    def shuffled[Item](items: Sequence[Item]) -> list[Item]:
         return [items[index] for index in rng.permutation(len(items))]
 
     scored = shuffled(evaluation.scored)

@@ -60,7 +60,7 @@ class Sums:
     by_group: NDArray[np.float32]  # (groupings, groups, 2), for "the choice is in this group"
     tokens: int
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: Sums) -> Sums:
         return Sums(self.by_stretch + other.by_stretch, self.by_group + other.by_group, self.tokens + other.tokens)
 
     def tilt(self) -> Tilt:

@@ -38,7 +38,7 @@ class Counts:
     texts: Ints  # (keys,)
     flags: Ints  # (keys, alphas, 1 + multipliers): as the scheme stands, then with each of MULTIPLIERS for its own
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(self.texts + other.texts, self.flags + other.flags)
 
 

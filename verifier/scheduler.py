@@ -4,14 +4,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Literal, Protocol, Self, TypeVar
+from typing import Literal, Protocol, Self
 
 from schemes.progress import Progress
 from schemes.runner import OpenRunner, Runner
 from verifier.materials import Materials
 
-Shard = TypeVar("Shard")
-Result = TypeVar("Result")
 # A runner serves one role, so nothing passes from generation to detection. A `fresh` one serves a single shard.
 Role = Literal["generation", "detection", "fresh"]
 
@@ -19,7 +17,7 @@ Role = Literal["generation", "detection", "fresh"]
 class Scheduler(Protocol):
     """Runs the shards of a check, on this machine or on many."""
 
-    def map(
+    def map[Shard, Result](
         self, task: Callable[[Runner, Materials, Shard], Result], shards: Iterable[Shard], role: Role
     ) -> Iterator[Result]:
         """Run `task` on each shard. Results come in order, and only a few shards are held at once."""
@@ -32,7 +30,9 @@ class RunnerPool:
         self._open_runner, self._materials = open_runner, materials
         self._runners: dict[tuple[int, Role], Runner] = {}
 
-    def run(self, shard: Shard, task: Callable[[Runner, Materials, Shard], Result], role: Role) -> Result:
+    def run[Shard, Result](
+        self, shard: Shard, task: Callable[[Runner, Materials, Shard], Result], role: Role
+    ) -> Result:
         """Run `task` on one shard, with this thread's runner for the `role`."""
         if role == "fresh":
             with self._open_runner() as runner:
@@ -57,7 +57,7 @@ class LocalScheduler(RunnerPool):
         super().__init__(open_runner, materials)
         self._threads, self._size = ThreadPoolExecutor(size, thread_name_prefix="verifier"), size
 
-    def map(
+    def map[Shard, Result](
         self, task: Callable[[Runner, Materials, Shard], Result], shards: Iterable[Shard], role: Role
     ) -> Iterator[Result]:
         return in_order(self._threads, lambda shard: self.run(shard, task, role), shards, 2 * self._size)
@@ -67,7 +67,7 @@ class LocalScheduler(RunnerPool):
         super().__exit__()
 
 
-def in_order(
+def in_order[Shard, Result](
     threads: Executor, run: Callable[[Shard], Result], shards: Iterable[Shard], ahead: int
 ) -> Iterator[Result]:
     """Yield `run(shard)` for each shard, in order. Unlike `Executor.map`, it holds only `ahead` more at once."""
@@ -80,7 +80,7 @@ def in_order(
         yield pending.popleft().result()
 
 
-def tracked(results: Iterable[Result], task: str, total: int, progress: Progress) -> Iterator[Result]:
+def tracked[Result](results: Iterable[Result], task: str, total: int, progress: Progress) -> Iterator[Result]:
     progress(task, 0, total)
     for done, result in enumerate(results, 1):
         yield result

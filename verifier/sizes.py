@@ -35,7 +35,7 @@ class Sizes(Settings):
         """The most passages that keys draw from. More would only add to the work that is done once a text."""
         return min(2 * self.given_key_texts, self.model_texts) if needs_model else 2 * self.given_key_texts
 
-    def public(self) -> "Sizes":
+    def public(self) -> Sizes:
         """The cheaper sizes that agents verify with."""
         alphas = tuple(alpha for alpha in self.alphas if alpha > 0.001) or self.alphas
         return self.model_copy(update={"alphas": alphas, "over_key_keys": min(self.over_key_keys, 10_000)})

@@ -29,7 +29,7 @@ class Selection:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, index: slice | Ints) -> "Selection":
+    def __getitem__(self, index: slice | Ints) -> Selection:
         return Selection(self.condition, self.rows[index], self.lengths[index])
 
     def texts(self, materials: Materials) -> list[Text]:

@@ -60,5 +60,5 @@ def _extract(reader: str, content: bytes) -> Any:
 def _unpacked_size(content: bytes) -> int:
     try:
         return sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
-    except (zipfile.BadZipFile, NotImplementedError):
+    except zipfile.BadZipFile, NotImplementedError:
         return len(content)

@@ -70,7 +70,7 @@ class TransformersEngine(Engine):
             batch.advance(places, tokens[places])
 
     @cached_property
-    def _network(self) -> "Network":
+    def _network(self) -> Network:
         from evaluator.engines.network import Network  # Importing torch takes seconds.
 
         return Network(self.folder, self.tokenizer, self.precision, self._gpu, self.sharded)

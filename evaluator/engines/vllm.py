@@ -140,7 +140,7 @@ class VllmEngine(TransformersEngine):
         return {"gpu_memory_utilization": min(1 - reader / min(map(memory_of, gpus)), _MOST_SHARE)}
 
     @cached_property
-    def _bridge(self) -> "BridgeServer":
+    def _bridge(self) -> BridgeServer:
         from evaluator.engines.vllm_bridge import BridgeServer  # Importing torch takes seconds.
 
         return BridgeServer()

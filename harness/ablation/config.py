@@ -60,7 +60,7 @@ class Variant:
     def name(self) -> str:
         return _name(self.change, self.unit)
 
-    def components(self, against: "Variant | None") -> list[str]:
+    def components(self, against: Variant | None) -> list[str]:
         """The components that it has and the other lacks, or has with other parameters."""
         usual = _parts(against.spec) if against else ()
         return [part.name for part in _parts(self.spec) if part not in usual]

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from harness.agents.base import Agent
 
 
-def make_agent(settings: AgentSettings) -> "Agent":
+def make_agent(settings: AgentSettings) -> Agent:
     """The kind of agent that the settings' `api` names."""
     if settings.api == "search":
         from harness.agents.search import SearchAgent

@@ -62,7 +62,7 @@ class Facts:
 class OpenSandbox(Protocol):
     def __call__(
         self, env: Mapping[str, str] = ..., mounts: Mapping[str, Path] = ...
-    ) -> AbstractContextManager["Sandbox"]:
+    ) -> AbstractContextManager[Sandbox]:
         """Start the sandbox with workspace, history, public data, GPUs and endpoint ready.
 
         `mounts` adds read-only host paths, by their path inside. A cancellation closes the sandbox, so call

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
@@ -16,7 +16,6 @@ from harness.store.models import Agent, Campaign, Charge, Lineup, Submission
 from harness.store.states import ChargeState
 
 POLL_SECONDS = 0.25
-Result = TypeVar("Result")
 
 
 class Reservation:
@@ -95,7 +94,7 @@ class Account:
         with self.store.read() as session:
             return Caps(session, self.campaign_id).left(self.lineup_id, self.agent_id)
 
-    def when_affordable(self, spend: Callable[[Session], Result]) -> Result:
+    def when_affordable[Result](self, spend: Callable[[Session], Result]) -> Result:
         """Run `spend` in a transaction, again and again until its call of `require_room` passes."""
         thread = threading.get_ident()
         try:

@@ -115,7 +115,7 @@ def read_baselines(plan: Plan, folder: Path) -> list[SchemeSpec]:
     return specs
 
 
-def with_multiplier(spec: SchemeSpec, grader: "grading.Grader") -> SchemeSpec:
+def with_multiplier(spec: SchemeSpec, grader: grading.Grader) -> SchemeSpec:
     """A baseline that states no multiplier gets the one recommended on public data, as a submission's author would."""
     from schemes.loading import document_of
 

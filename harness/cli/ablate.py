@@ -56,7 +56,7 @@ def ablate(
     )
 
 
-def _table(study: "StudyReport", scale: "Scale") -> Table:
+def _table(study: StudyReport, scale: Scale) -> Table:
     outline, first = study.outline, study.variants[0]
     names = list(first.scores[scale])
     title = inert(f"{outline.name}, against {outline.reference}: {_UNITS[scale]}")
@@ -66,7 +66,7 @@ def _table(study: "StudyReport", scale: "Scale") -> Table:
     for name in names:
         table.add_column(inert(study.metrics[name].heading), justify="right", overflow="fold")
 
-    def add_row(label: str, means: dict[str, float], difference: "Differences | None") -> None:
+    def add_row(label: str, means: dict[str, float], difference: Differences | None) -> None:
         cells = (_cell(means.get(name), difference[scale][name] if difference else None, scale) for name in names)
         table.add_row(Text(inert(label, one_line=True)), *cells)
 
@@ -81,7 +81,7 @@ def _table(study: "StudyReport", scale: "Scale") -> Table:
     return table
 
 
-def _notes(study: "StudyReport") -> Iterator[str]:
+def _notes(study: StudyReport) -> Iterator[str]:
     """How the rates were made, and where attacks failed. Planted variants share their attacks."""
     planted = [variant for variant in study.variants if variant.measured.method == Method.PLANTED]
     generated = {variant.labels.name: variant for variant in study.variants if variant not in planted}
@@ -93,7 +93,7 @@ def _notes(study: "StudyReport") -> Iterator[str]:
                 yield f"{name}: {fidelity.failed} of {fidelity.texts} failed under {attack}, and count as missed."
 
 
-def _cell(mean: float | None, difference: Estimate | None, scale: "Scale") -> Text:
+def _cell(mean: float | None, difference: Estimate | None, scale: Scale) -> Text:
     digits = 0 if scale == scale.RATE else 1
     lines = [] if mean is None else [Text(f"{mean:.{digits}f}", "bold")]
     if difference:

@@ -53,7 +53,7 @@ def audit(
         _show([("all", overall), *domains.items()])
 
 
-def _p_values(deployment: "Deployment", corpus: list[str], whole: bool, trust: bool) -> dict[str, list[float]]:
+def _p_values(deployment: Deployment, corpus: list[str], whole: bool, trust: bool) -> dict[str, list[float]]:
     """By domain. Each distinct text is cleaned, searched and scored just as `detect` would."""
     from evaluator.corpora import read_texts
     from harness.deployment.detection import Finder, Options, find_marks
@@ -69,7 +69,7 @@ def _p_values(deployment: "Deployment", corpus: list[str], whole: bool, trust: b
     return p_values
 
 
-def _show(rows: list[tuple[str, list["Audit"]]]) -> None:
+def _show(rows: list[tuple[str, list[Audit]]]) -> None:
     table = Table("Texts", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in ("α", "Flagged", "Rate", "95% interval", "Threshold"):
         table.add_column(heading, justify="right")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _MOST_NAMED = 8
 
 
-def chosen_campaign(session: "Session", id: int | None, live_first: bool = False) -> "Campaign":
+def chosen_campaign(session: Session, id: int | None, live_first: bool = False) -> Campaign:
     """The campaign with that number, or by default the latest. With `live_first`, it is the latest that is running."""
     from harness.store.queries import campaigns, find_campaign, is_live, state_of
 

@@ -79,7 +79,7 @@ def compare(
         say(f"Each reply's results are in {save}.", "dim")
 
 
-def _save(found: "Comparison", path: Path, as_csv: bool) -> None:
+def _save(found: Comparison, path: Path, as_csv: bool) -> None:
     from harness.export.cells import csv_writer
 
     with path.open("w", encoding="utf-8-sig" if as_csv else "utf-8", newline="") as file:
@@ -92,7 +92,7 @@ def _save(found: "Comparison", path: Path, as_csv: bool) -> None:
             write((row | {"p_values": " ".join(f"{p:.6g}" for p in row["p_values"])}).values())
 
 
-def _show(found: "Comparison") -> None:
+def _show(found: Comparison) -> None:
     metrics = [result.metric for result in found.schemes[0].results.values()]
     listing = table("Scheme", *(inert(metric.heading) for metric in metrics), right=range(1, 1 + len(metrics)))
     for scheme, gaps in zip(found.schemes, [None, *found.differences], strict=True):

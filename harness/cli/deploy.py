@@ -161,7 +161,7 @@ def detect(
         raise BadInput(f"{failures:,} of the inputs could not be tested, as said above. The rest were.")
 
 
-def read_deployment(key_file: Path, scheme: str | None, model: str | None, db: str | None) -> "Deployment":
+def read_deployment(key_file: Path, scheme: str | None, model: str | None, db: str | None) -> Deployment:
     """Read a key file, and print what the user should know of it."""
     from harness.deployment import Deployment
     from schemes.keyfile import uses_philox

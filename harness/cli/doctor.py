@@ -62,7 +62,7 @@ def doctor(
     raise typer.Exit(3 if missing else 0)
 
 
-def _probes(config: "Config", db: str, gpu: bool) -> Iterator[Probe]:
+def _probes(config: Config, db: str, gpu: bool) -> Iterator[Probe]:
     from harness.campaign.plan import dollar_cap
     from harness.grading import load_profile
     from sandbox import BACKENDS, choose_backend

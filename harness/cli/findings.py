@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SHADES = ("", "black on #d9f0d3", "black on #a6dba0", "black on #5aae61", "white on #1b7837")
 
 
-def print_as_json(deployments: Sequence["Deployment"], alpha: float, findings: Iterable["Finding"]) -> None:
+def print_as_json(deployments: Sequence[Deployment], alpha: float, findings: Iterable[Finding]) -> None:
     """One object, written a text at a time. It is closed even if a later text fails, so the earlier ones are kept."""
     keys = [{"key_file": own.key_file, "scheme": own.spec.name, "tokenizer": own.tokenizer} for own in deployments]
     warnings = [warning for own in deployments for warning in own.warnings]
@@ -34,9 +34,7 @@ def print_as_json(deployments: Sequence["Deployment"], alpha: float, findings: I
         print("\n]}")
 
 
-def print_as_lines(
-    deployments: Sequence["Deployment"], alpha: float, findings: Iterable["Finding"], colour: bool
-) -> None:
+def print_as_lines(deployments: Sequence[Deployment], alpha: float, findings: Iterable[Finding], colour: bool) -> None:
     console = Console(force_terminal=True, color_system="256", soft_wrap=True) if colour else None
     verdicts: Counter[str] = Counter()
     doubt = _doubt(deployments)
@@ -55,7 +53,7 @@ def print_as_lines(
         say(f"{counts}. Of unmarked texts, up to {100 * alpha:g}% are flagged by chance.")
 
 
-def _doubt(deployments: Sequence["Deployment"]) -> str | None:
+def _doubt(deployments: Sequence[Deployment]) -> str | None:
     """Why "not detected" may mean little."""
     tried = dict.fromkeys(f"{own.spec.name} for {own.tokenizer}" for own in deployments if not own.is_recorded)
     if not tried:
@@ -66,7 +64,7 @@ def _doubt(deployments: Sequence["Deployment"]) -> str | None:
     )
 
 
-def _details(finding: "Finding", name_the_key: bool) -> list[str]:
+def _details(finding: Finding, name_the_key: bool) -> list[str]:
     details = [
         f"p = {finding.p_value:.3g}",
         f"{finding.tokens} tokens" if finding.scored is None else f"{finding.scored} of {finding.tokens} tokens scored",
@@ -81,7 +79,7 @@ def _details(finding: "Finding", name_the_key: bool) -> list[str]:
     return details
 
 
-def _record(finding: "Finding", doubt: str | None) -> dict[str, Any]:
+def _record(finding: Finding, doubt: str | None) -> dict[str, Any]:
     record = {
         "source": finding.source,
         "verdict": finding.verdict,
@@ -101,7 +99,7 @@ def _record(finding: "Finding", doubt: str | None) -> dict[str, Any]:
     return record
 
 
-def _shaded(finding: "Finding") -> Text:
+def _shaded(finding: Finding) -> Text:
     """The darker, the nearer to the text's greatest share. In a long text, the marked passages are underlined."""
     evidence = finding.evidence or []
     shares = [max(_finite(share) or 0.0, 0.0) for _, share in evidence]

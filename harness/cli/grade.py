@@ -110,7 +110,7 @@ def evaluate(
     raise typer.Exit(result.outcome != "passed" and (spec.has_code or not result.results))
 
 
-def _report(job: "Standalone", spec: "SchemeSpec", result: "StageResult", as_json: bool) -> None:
+def _report(job: Standalone, spec: SchemeSpec, result: StageResult, as_json: bool) -> None:
     passed = result.outcome == "passed"
     # An evaluation's controls can show that a scheme is invalid, but only verification says that it is valid.
     valid = None if passed and not result.is_verification else passed

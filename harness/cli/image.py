@@ -15,7 +15,7 @@ def build(
     ] = None,
     gpu: Annotated[
         bool,
-        typer.Option("--gpu", help="Build the image with CUDA and vLLM instead. Its base needs Python 3.11 and gcc."),
+        typer.Option("--gpu", help="Build the image with CUDA and vLLM instead. Its base needs Python 3.14 and gcc."),
     ] = False,
 ) -> None:
     """Build the images for workers and agents, with the dependencies at the versions installed here."""

@@ -105,7 +105,7 @@ def _read_history(db: str | None, campaign: int | None, lineup: str | None) -> l
         return history(session, submissions_of(chosen_campaign(session, campaign), lineup))
 
 
-def _show_evidence(found: "Review") -> None:
+def _show_evidence(found: Review) -> None:
     entry = found.description.entry
     show_headline(entry)
     for stage in found.stages:

@@ -70,7 +70,7 @@ def resume(
     from harness import campaign
     from harness.config.campaign import overridden, read_config
 
-    def plan_for(recorded: "Config", file: Path | None) -> "Plan":
+    def plan_for(recorded: Config, file: Path | None) -> Plan:
         settings = read_config(config, agent, profile) if config else overridden(recorded, agent, profile)
         if file and not config:
             say(
@@ -87,7 +87,7 @@ def resume(
 
 
 @contextmanager
-def _operating(wait: bool) -> Iterator["Operator"]:
+def _operating(wait: bool) -> Iterator[Operator]:
     from harness.campaign import Operator
 
     earlier: dict[int, Callable[..., object] | int | None] = {}
@@ -113,7 +113,7 @@ def _operating(wait: bool) -> Iterator["Operator"]:
             restore()
 
 
-def _conclude(outcome: "Outcome", db: str | None, as_json: bool) -> None:
+def _conclude(outcome: Outcome, db: str | None, as_json: bool) -> None:
     report = read_report(db, outcome.campaign_id)
     places = read_leaderboard(db or DEFAULT_DB, outcome.campaign_id)
     advice = {

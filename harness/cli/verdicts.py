@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from harness.results.stages import StageResult
 
 
-def show_stage(name: str, result: "StageResult") -> None:
+def show_stage(name: str, result: StageResult) -> None:
     """Print a stage's metrics, each check with its evidence, and the verdict on the scheme called `name`."""
     if result.measurements:
         _show_metrics(result.measurements)
@@ -63,7 +63,7 @@ def _bad_keys(evidence: dict[str, Any]) -> Table:
     return table
 
 
-def _show_metrics(measured: "Measurements") -> None:
+def _show_metrics(measured: Measurements) -> None:
     rates = _table("Detected, worst key", "Median\n−log10 p", "Unmarked\nflagged", "Words\nkept", "Failed\nrewrites")
     distances = _table("Distance from the model", "Noise floor")
     for name, result in measured.results.items():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +26,6 @@ from schemes.vocabulary import read_tokenizer
 LEAST_EVIDENCE = 30  # With fewer scores, even marked text often goes undetected.
 _SIZE_AT_ONCE = 1 << 18  # Characters or tokens.
 _TEXTS_AT_ONCE = 256
-
-Item = TypeVar("Item")
 
 
 class Verdict(StrEnum):
@@ -83,7 +81,7 @@ class Finder:
         texts = [source.text for source in sources]
         cleaned = [self._cleaner.clean(text) if self._cleaner else None for text in texts]
         with hiding(self._key):
-            return list(map(self._find, sources, self._encode(texts), cleaned))
+            return list(map(self._find, sources, self._encode(texts), cleaned, strict=True))
 
     def _find(self, source: Source, encoding: Any, cleaned: Cleaned | None) -> Finding:
         alpha, given = self._options.alpha, self._reading(encoding)
@@ -150,7 +148,7 @@ def find_marks(finders: Sequence[Finder], sources: Iterable[Source]) -> Iterator
             yield replace(min(findings, key=lambda finding: finding.p_value), passages=passages)
 
 
-def _batches(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+def _batches[Item](items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
     batch, size = [], 0
     for item in items:
         batch.append(item)

@@ -30,7 +30,7 @@ class Reading:
         """The tokens that lie within these characters, or reach over the end."""
         return slice(*self.bounds[:-1].searchsorted([start, end]).tolist())
 
-    def shared_with(self, other: "Reading") -> Flags:
+    def shared_with(self, other: Reading) -> Flags:
         """For each token, whether the other reading has it too, at the same place."""
         own, others = ((reading.bounds[:-1] << 32) + reading.text.tokens for reading in (self, other))
         return np.isin(own, others)

@@ -73,7 +73,7 @@ def unpack(archive: bytes) -> Upload:
     stream = io.BytesIO(archive)
     try:
         data = json.loads(stream.readline(MOST_HEADER_BYTES))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise BadInput("The upload is not a submission. Send it with `automark submit PATH`.") from None
     header = validate(_Header, data, "The upload")
     if stream.tell() + sum(header.files.values()) != len(archive):

@@ -33,7 +33,7 @@ class Client:
         """Get a route, or post `body` to it, and return the answer's JSON."""
         return json.loads(self._fetch(route, body))
 
-    def scheme(self, submission_id: int) -> "SchemeSpec":
+    def scheme(self, submission_id: int) -> SchemeSpec:
         """Fetch an earlier submission's scheme."""
         from harness.endpoint.archive import unpack
 

@@ -43,7 +43,7 @@ class Passages(Sequence[Text]):
             if size
         }
 
-    def split(self, count: int, secret: Secret) -> tuple["Passages", "Passages"]:
+    def split(self, count: int, secret: Secret) -> tuple[Passages, Passages]:
         """Choose `count` passages at random. Gives those, and the rest."""
         chosen = secret.rng().permutation(len(self)) < count
         return replace(self, spans=self.spans[chosen]), replace(self, spans=self.spans[~chosen])

@@ -115,7 +115,7 @@ class ApiFormat(ABC):
 def parse_arguments(text: str) -> Json | None:
     try:
         arguments = json.loads(text or "{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return arguments if isinstance(arguments, dict) else None
 

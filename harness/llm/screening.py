@@ -79,7 +79,7 @@ def sealed_blocks(value: Any) -> Iterator[str]:
 def _parse(content: bytes) -> Json:
     try:
         body = json.loads(content) if len(content) <= MOST_REQUEST_BYTES else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         body = None
     if not isinstance(body, dict):
         raise BadInput(f"A request must be a JSON object of at most {MOST_REQUEST_BYTES >> 20} MiB.")

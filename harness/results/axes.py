@@ -32,7 +32,7 @@ class Axis:
         signs = self._like_with_like(rows, lambda figures, own: figures.clear_signs(own, comparisons))
         return signs > 0, signs < 0
 
-    def _like_with_like(self, rows: Ints, compare: Callable[["_Figures", Ints], Any]) -> Any:
+    def _like_with_like(self, rows: Ints, compare: Callable[[_Figures, Ints], Any]) -> Any:
         if self._is_planted.all():
             return compare(self._planted, rows)
         table = compare(self._generated, rows)

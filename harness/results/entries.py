@@ -49,7 +49,7 @@ class Entry:
         return Method.PLANTED if self.planted else Method.GENERATED
 
     @cached_property
-    def generated(self) -> "Entry":
+    def generated(self) -> Entry:
         """The same with only the figures from real replies."""
         return replace(self, planted={}) if self.planted else self
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from harness.results.leaderboard import Leaderboard
 
 
-def contenders(board: "Leaderboard", most: int) -> list[Entry]:
+def contenders(board: Leaderboard, most: int) -> list[Entry]:
     """The leader, the runner-up, the best baseline, then the rest of the front. None if no agent's scheme stands."""
     ranked = [entry for entry in board.entries if entry.counts]
     baselines = [entry for entry in ranked if entry.role == Role.BASELINE]

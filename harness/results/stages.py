@@ -24,12 +24,12 @@ class StageResult:
     outcome: Literal["passed", "rejected", "crashed"]
     message: str = ""
     checks: Sequence[Check] = ()
-    measurements: "Measurements | None" = None
+    measurements: Measurements | None = None
     needs_model: bool | None = None  # This and `multiplier` are what the scheme said of itself.
     multiplier: float | None = None
     recommended_multiplier: float | None = None
     run: dict[str, Any] | None = None  # The settings of an `automark evaluate`, to repeat it with.
-    witnesses: Sequence["Shard"] = field(default=(), repr=False)  # Answers in verification, to ask for again later.
+    witnesses: Sequence[Shard] = field(default=(), repr=False)  # Answers in verification, to ask for again later.
 
     @classmethod
     def of(cls, checks: Sequence[Check], public: bool, **found: Any) -> Self:

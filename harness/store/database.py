@@ -131,7 +131,7 @@ def _url(location: str) -> URL:
         return URL.create("sqlite", database=str(Path(location).expanduser()))
     try:
         url = make_url(location)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise BadInput("--db is neither a file nor a URL such as postgresql://user@host/name.") from None
     if url.drivername in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")

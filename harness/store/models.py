@@ -64,7 +64,7 @@ class Campaign(Spender, Timed, Base):
     activity: Mapped[dict[str, Any] | None]  # The grader's task now: {"task", "done", "total"}.
     heartbeat_at: Mapped[Now]
     stop_requested: Mapped[bool] = mapped_column(default=False)
-    lineups: Mapped[list["Lineup"]] = relationship(back_populates="campaign", order_by="Lineup.id")
+    lineups: Mapped[list[Lineup]] = relationship(back_populates="campaign", order_by="Lineup.id")
 
 
 class Lineup(Spender, Timed, Base):
@@ -80,7 +80,7 @@ class Lineup(Spender, Timed, Base):
     state: Mapped[str] = mapped_column(default=State.RUNNING)
     reason: Mapped[Prose]
     campaign: Mapped[Campaign] = relationship(back_populates="lineups")
-    agents: Mapped[list["Agent"]] = relationship(back_populates="lineup", order_by="Agent.number")
+    agents: Mapped[list[Agent]] = relationship(back_populates="lineup", order_by="Agent.number")
 
 
 class Agent(Spender, Timed, Base):
@@ -101,7 +101,7 @@ class Snapshot(Base):
     __tablename__ = "snapshots"
     hash: Mapped[str] = mapped_column(primary_key=True)  # The `SchemeSpec`'s.
     overrides: Mapped[dict[str, Any]]
-    files: Mapped[list["SnapshotFile"]] = relationship(order_by="SnapshotFile.path")
+    files: Mapped[list[SnapshotFile]] = relationship(order_by="SnapshotFile.path")
 
 
 class SnapshotFile(Base):
@@ -138,7 +138,7 @@ class Submission(Spender, Base):
     lineup: Mapped[Lineup | None] = relationship()
     agent: Mapped[Agent | None] = relationship()
     snapshot: Mapped[Snapshot] = relationship()
-    gradings: Mapped[list["Grading"]] = relationship(order_by="Grading.id")  # The first is the campaign's own.
+    gradings: Mapped[list[Grading]] = relationship(order_by="Grading.id")  # The first is the campaign's own.
 
 
 class Grading(Base):
@@ -150,7 +150,7 @@ class Grading(Base):
     submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
     protocol_hash: Mapped[str]
     profile: Mapped[Prose]
-    stages: Mapped[list["Stage"]] = relationship(order_by="Stage.id")
+    stages: Mapped[list[Stage]] = relationship(order_by="Stage.id")
 
 
 class Stage(Base):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -14,7 +14,6 @@ MOST_DOTS = 400  # Beyond this, dots that would cover one another are drawn once
 _CELL = 1.5, 3.5  # About a dot's width and height.
 _LINE_OF_TEXT = 5.0  # A label's height.
 _LETTER = {"": 2.4, "roomy": 0.85}  # A letter's width on a phone, and on a wide screen.
-Item = TypeVar("Item")
 Point = tuple[float, float]
 
 
@@ -23,7 +22,7 @@ class Box(NamedTuple):
     right: float
     y: float
 
-    def meets(self, other: "Box") -> bool:
+    def meets(self, other: Box) -> bool:
         return self.left < other.right and other.left < self.right and abs(self.y - other.y) < 0.8 * _LINE_OF_TEXT
 
 
@@ -80,7 +79,7 @@ class Chart:
                 )
                 return
 
-    def thinned(self, dots: Sequence[tuple[float, float, Item]]) -> Sequence[tuple[float, float, Item]]:
+    def thinned[Item](self, dots: Sequence[tuple[float, float, Item]]) -> Sequence[tuple[float, float, Item]]:
         """Of dots that cover one another, the last stays."""
         if len(dots) <= MOST_DOTS:
             return dots

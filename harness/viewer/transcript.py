@@ -29,7 +29,7 @@ class Step:
     usd: float | None
     tokens: int | None
     settled: bool
-    output: "Step | None" = None
+    output: Step | None = None
 
 
 def step_ids(session: Session, agent_id: int) -> Sequence[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sqlalchemy.orm import Session
 
@@ -13,12 +13,11 @@ from harness.viewer.standings import Memory, Standings
 from schemes.errors import BadInput
 
 ROWS_A_PAGE = 100
-Item = TypeVar("Item")
 Context = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Page(Generic[Item]):
+class Page[Item]:
     items: Sequence[Item]
     number: int
     count: int
@@ -54,7 +53,7 @@ class Visit:
         """This page with other options, from its first rows."""
         return self.link(**self.address.model_dump(exclude={"page"}) | changes)
 
-    def paged(self, items: Sequence[Item], from_the_end: bool = False, size: int = ROWS_A_PAGE) -> Page[Item]:
+    def paged[Item](self, items: Sequence[Item], from_the_end: bool = False, size: int = ROWS_A_PAGE) -> Page[Item]:
         size = max(len(items), 1) if self.static else size
         count = max(-(-len(items) // size), 1)
         number = min(self.address.page or (count if from_the_end else 1), count)

@@ -1,4 +1,4 @@
-"""Builds the images: a small one for workers, and on top of it one for agents, with torch and the rest."""
+"""Builds the images: a small one for workers, and on top of it one for agents, with what the host cannot lend."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ from docker import DockerClient
 from docker.errors import APIError, BuildError, ImageNotFound
 
 from sandbox.image.packages import install_for_linux
-from sandbox.library import distributions
+from sandbox.library import distributions, lent_distributions
 from sandbox.plan import Role
 from schemes.errors import Fault
 from schemes.progress import Progress
@@ -40,9 +40,9 @@ def ensure_image(client: DockerClient, role: Role, progress: Progress) -> str:
 def build_image(client: DockerClient, role: Role, progress: Progress, base: str | None = None) -> str:
     """Return the new image's id. The agents' image needs the workers' one."""
     if role == Role.WORKER:
-        base, inherited = base or os.environ.get(BASE_VARIABLE) or f"python:{_PYTHON_VERSION}-slim", {}
+        base, inherited = base or os.environ.get(BASE_VARIABLE) or f"python:{_PYTHON_VERSION}-slim", set()
     else:
-        base, inherited = image_tag(Role.WORKER), _versions(Role.WORKER)
+        base, inherited = image_tag(Role.WORKER), {*_versions(Role.WORKER), *lent_distributions(role)}
     install = partial(install_for_linux, _versions(role), inherited)
     return build_on(client, base, _PYTHON_VERSION, install, image_tag(role), progress)
 
@@ -56,7 +56,9 @@ def build_on(
     architecture = _fetch(client, base, python)
     progress(task, 1, 3)
     with TemporaryDirectory(prefix="automark-image-") as context:
-        install(architecture, Path(context, "lib"))
+        (library := Path(context, "lib")).mkdir()
+        library.chmod(0o755)
+        install(architecture, library)
         shutil.copy(DOCKERFILE, context)
         progress(task, 2, 3)
         arguments = {"BASE": base, "PYTHON_VERSION": python}
@@ -72,7 +74,7 @@ def build_on(
 
 
 def _versions(role: Role) -> dict[str, str]:
-    return {name: each.version for name, each in distributions(role).items()}
+    return {name: each.version for name, each in distributions(role).items() if name not in lent_distributions(role)}
 
 
 def _fetch(client: DockerClient, base: str, python: str) -> str:

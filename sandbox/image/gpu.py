@@ -12,7 +12,7 @@ from sandbox.plan import LIBRARY
 from schemes.progress import Progress
 
 PINS = Path(__file__).parent / "gpu-pins.txt"
-_PYTHON_VERSION = "3.11"  # The pins were resolved for it.
+_PYTHON_VERSION = "3.14"  # The pins were resolved for it.
 _BASE = f"python:{_PYTHON_VERSION}"  # Not the slim one: Triton needs a C compiler when it runs.
 
 

@@ -89,7 +89,7 @@ class Marker:
 
     def _follow(self, reply: Reply, history: list[int]) -> None:
         refuse_placeholders(history)
-        kept = len(list(itertools.takewhile(bool, map(operator.eq, reply.tokens, history))))
+        kept = len(list(itertools.takewhile(bool, map(operator.eq, reply.tokens, history, strict=False))))
         reply.steps[kept:] = [_Step(np.array([token]), np.ones(1), NOT_ASKED) for token in history[kept:]]
         reply.tokens[:] = history
         self.end([reply])

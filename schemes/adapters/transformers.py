@@ -124,7 +124,7 @@ class _ForcedOnce(torch.Tensor):
     _scores: torch.Tensor
 
     @classmethod
-    def of(cls, forced: torch.Tensor, scores: torch.Tensor) -> "_ForcedOnce":
+    def of(cls, forced: torch.Tensor, scores: torch.Tensor) -> _ForcedOnce:
         tensor = forced.as_subclass(cls)
         tensor._scores = scores
         return tensor

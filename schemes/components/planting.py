@@ -101,7 +101,7 @@ class Planted:
     index: Index
     values: Callable[[Ints], Floats]  # From first cells to uniforms, as (cells, draws).
 
-    def then(self, change: Callable[[Floats, Ints], Floats]) -> "Planted":
+    def then(self, change: Callable[[Floats, Ints], Floats]) -> Planted:
         """With the values at some cells passed through `change`, which also gets those cells."""
         return Planted(self.index, lambda cells: change(inside(self.values(cells)), cells))
 

@@ -20,9 +20,9 @@ def test_a_cluster_that_loses_a_node_grades_as_one_machine_does(postgresql, bubb
     if os.geteuid() or subprocess.run([*ISOLATED, "true"]).returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Only root can make the namespaces that Ray needs.")
     from evaluator.models import locate
-    from evaluator.protocol import SMALL_MODEL
+    from tests.evaluator.helpers import TINY_MODEL
 
-    locate(SMALL_MODEL)  # While there is a network.
+    locate(TINY_MODEL)  # While there is a network.
     env = os.environ | {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # Short enough for the paths of Ray's sockets.
         command = [*ISOLATED, sys.executable, Path(__file__).with_name("two_nodes.py"), postgresql()]

@@ -52,7 +52,7 @@ def ods(sheets):
         data = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
         return f'<table:table table:name="{name}">{data}</table:table>'
 
-    tables = map(table, sheets, sheets.values())
+    tables = map(table, sheets, sheets.values(), strict=True)
     return _zip(
         {
             "mimetype": "application/vnd.oasis.opendocument.spreadsheet",

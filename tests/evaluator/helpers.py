@@ -4,6 +4,8 @@ from evaluator.engines.transformers import TransformersEngine
 from evaluator.models import locate
 from evaluator.protocol import SMALL_MODEL
 
+# A real model with a tenth of the weights, for tests that need many replies and do not read them.
+TINY_MODEL = "EleutherAI/pythia-14m"
 TRANSLATOR = "google/flan-t5-base"
 
 

@@ -17,10 +17,11 @@ from evaluator.screening.lab import Lab
 from evaluator.screening.outcomes import Outcomes
 from schemes.secret import Secret
 from schemes.spec import CODE_FILE, SchemeSpec, read_spec
+from tests.evaluator.helpers import TINY_MODEL
 
 PROMPTS = [f"Tell me about {thing}." for thing in ("rivers", "bread", "owls", "glass", "chess", "rain")]
-SETTINGS = {"chat_template": True, "min_tokens": 24, "max_tokens": 28, "batch_size": 8, "attacks": ("deletion",)}
-SETTINGS |= {"prompts": 2, "diversity_prompts": 2, "null_replies": 1}
+SETTINGS = {"model": TINY_MODEL, "min_tokens": 24, "max_tokens": 28, "batch_size": 8, "attacks": ("deletion",)}
+SETTINGS |= {"precision": "float32", "prompts": 2, "diversity_prompts": 2, "null_replies": 1}
 RACE = """
 import numpy as np
 from schemes import Scheme, kernels, prf, tails

@@ -37,7 +37,7 @@ def test_a_damaged_message_is_refused_or_stays_within_its_bytes(sent, damage):
         message[place % len(message)] = byte
     try:
         _, received = decode(message)
-    except (wire.Garbled, EOFError):
+    except wire.Garbled, EOFError:
         return
     assert sum(array.nbytes for array in received) < len(message)
 

@@ -8,6 +8,9 @@ verification:
   cut_texts: 500
   model_texts: 32
 evaluation:
+  model: EleutherAI/pythia-14m
+  precision: float32
+  chat_template: false
   prompts: 12
   diversity_replies: 2
   null_replies: 64

@@ -33,7 +33,7 @@ class Design:
     text: str
 
     @classmethod
-    def of(cls, document: Document) -> "Design":
+    def of(cls, document: Document) -> Design:
         kept = {key: value for key, value in document.items() if key not in _NO_PART_OF_A_DESIGN}
         if "baseline" in kept:  # Of a baseline's stages, only the context can be swapped.
             kept["context"] = _spelt(build("context", kept.get("context", "fixed")))
@@ -46,7 +46,7 @@ class Design:
         return cls(json.dumps(dict(sorted(kept.items()))))
 
     @classmethod
-    def of_spec(cls, spec: SchemeSpec) -> "Design":
+    def of_spec(cls, spec: SchemeSpec) -> Design:
         return cls.of(document_of(spec))
 
     @property

@@ -30,7 +30,7 @@ class Tables(NamedTuple):
 class Trail:
     """The tokens of a reply or a text, with their seeds. Generation grows it a token at a time; detection fills it."""
 
-    def __init__(self, context: "Context", tables: Tables, capacity: int) -> None:
+    def __init__(self, context: Context, tables: Tables, capacity: int) -> None:
         self.context = context
         self.scheme_map, self.context_map, self.token_table = tables
         self.seeded = 0

@@ -44,7 +44,7 @@ class PositionEvidence(Detector):
 
         return Test(lambda field: races.scores(field).sum(axis=0), lambda s: tail(races.weights, s), TOP_RIVALS, shares)
 
-    def _races(self, evidence: Evidence) -> "_Races":
+    def _races(self, evidence: Evidence) -> _Races:
         """No address may be read twice, or the R would not be independent. The choice never looks at the key."""
         text, trail = evidence.text, evidence.trail
         once_a_seed = trail.context.skips_repeats

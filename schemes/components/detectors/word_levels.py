@@ -55,7 +55,7 @@ class WordLevels(Detector):
         alone = (evidence.seeds == EMPTY_SEED) & ~np.append(continues, False)[positions + 1]
         return np.where(alone, 1, 0.5) * np.minimum((positions + 1) / _OPENING_TOKENS, 1)
 
-    def _terms(self, evidence: Evidence) -> "_Terms":
+    def _terms(self, evidence: Evidence) -> _Terms:
         """No address may come twice, or the levels would not be independent."""
         tokens, words = evidence.text.tokens, evidence.words
         letters = among(tokens, words.letters)

@@ -22,7 +22,7 @@ class Step:
     request: Request
     addressing: Addressing
     field: Field
-    scores: Sequence["Score"]
+    scores: Sequence[Score]
     units: Ints
     addresses: Hashes
     masses: Floats

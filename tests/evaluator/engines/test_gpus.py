@@ -46,7 +46,7 @@ def test_a_model_that_will_not_fit_is_refused_before_it_is_loaded(large_model, m
         assert engine != "vllm" or pool.generator._memory_share() == {"gpu_memory_utilization": pytest.approx(0.55)}
 
 
-@pytest.mark.skipif(torch.version.cuda is not None, reason="It needs a torch that cannot start CUDA.")
+@pytest.mark.skipif(torch.cuda.is_available(), reason="It needs a torch that cannot start CUDA.")
 def test_a_card_that_is_counted_but_cannot_be_used_is_the_machines_fault(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     with pytest.raises(Fault, match="cannot use GPU 0"):

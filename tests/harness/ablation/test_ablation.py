@@ -19,7 +19,7 @@ from schemes.progress import silent
 from schemes.spec import preset_names
 
 TINY = """
-evaluation: {chat_template: true, min_tokens: 24, max_tokens: 24, prompts: 3, diversity_prompts: 2,
+evaluation: {model: EleutherAI/pythia-14m, min_tokens: 24, max_tokens: 24, prompts: 3, diversity_prompts: 2,
              diversity_replies: 2, batch_size: 4, attacks: [deletion, substitution]}
 studies:
   tiny:

@@ -21,7 +21,8 @@ verification:
   fresh_workers: 1
   seconds: 600
 evaluation:
-  chat_template: true
+  model: EleutherAI/pythia-14m
+  precision: float32
   min_tokens: 32
   max_tokens: 40
   keys: 1

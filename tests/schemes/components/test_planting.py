@@ -1,6 +1,5 @@
 """Planted p-values must be distributed as those of real sampling, for every rule and for random combinations."""
 
-import re
 from functools import cache
 
 import numpy as np
@@ -89,12 +88,12 @@ def agreement(scheme, replies):
 
 
 def replies_for(scheme):
-    """Most for the rules whose faults show at only some of the steps, and few where there is no rule to test."""
+    """Most for the rule whose faults show only where a seed recurs, and few where there is no rule to test."""
     if isinstance(scheme, str):
         return REPLIES
     if scheme in RANDOM or not {"score", "transform"} & set(scheme):
         return REPLIES // 3
-    return 6 * REPLIES if re.search("residual-race|-gate", str(scheme.get("transform"))) else REPLIES
+    return 6 * REPLIES if "residual-race" in str(scheme.get("transform")) else REPLIES
 
 
 @each([*EXACT, *LAYERED, "vllm-gumbel", "vllm-dual-key"])
@@ -111,6 +110,7 @@ def even_odds(steps, _, rule=textseal.plant_two_keys):
 
 
 UNIGRAM = {"context": REUSING[0], "transform": "residual-race"}
+GATED = {"context": "interleaved", "transform": "interleaved-gate"}
 FOUR = {"type": "transport-race", "count": 4}
 BROKEN = {
     "residual race": (UNIGRAM, gumbel_race, "_run_down", first_offer_only),
@@ -118,7 +118,7 @@ BROKEN = {
     "pool race": ({"transform": {"type": "pool-race", "size": 4}}, PoolRace, "plant", GumbelRace.plant),
     "quantile race": ({"transform": "quantile-race", "detector": "quantile"}, QuantileRace, "plant", GumbelRace.plant),
     "moment bridge": ({"transform": "moment-bridge"}, moment_bridge, "_favour", lambda *_: None),
-    "gate": ({"context": "interleaved", "transform": "interleaved-gate"}, Gate, "admitted", Transform.admitted),
+    "gate": (GATED, Gate, "admitted", lambda self, words, units, written: units == written[:, None]),
     "transport": ({"transform": FOUR}, TransportRace, "planted_fields", Component.planted_fields),
     "sphere": ({"score": "spherical", "detector": "resultant"}, Spherical, "_cosine", lambda self, uniforms: uniforms),
     "tournament": ("synthid", synthid, "_flips", lambda bits, *_, rule=synthid._flips: rule(bits, *_) & np.uint64(255)),
@@ -131,6 +131,13 @@ def test_a_broken_rule_is_seen(scheme, owner, name, broken, monkeypatch):
     monkeypatch.setattr(owner, name, broken)
     monkeypatch.setattr(Steps, "require_fresh_addresses", lambda _: None)  # Let the statistics find it.
     assert agreement(world.build(scheme), replies_for(scheme)) < CHANCE
+
+
+def test_a_gate_that_admits_all_is_refused_for_reusing_values(monkeypatch):
+    """Its p-values would be nearly right, so the statistics cannot be relied on to see it."""
+    monkeypatch.setattr(Gate, "admitted", Transform.admitted)
+    with pytest.raises(Inexact, match="twice"):
+        agreement(world.build(GATED), REPLIES)
 
 
 def steps_of(scheme, reply, seed=0):
