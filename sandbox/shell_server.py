@@ -21,6 +21,7 @@ from sandbox.process import CHUNK_BYTES
 from sandbox.wire import Kind, from_bytes
 
 _PR_SET_CHILD_SUBREAPER = 36
+_MFD_CLOEXEC = 1
 _TICK_SECONDS = 0.02
 _IDLE_TICK_SECONDS = 1.0
 _CANNOT_RUN = 126
@@ -94,7 +95,7 @@ class Server:
 def _start_shell(script: bytes) -> tuple[subprocess.Popen[bytes], int]:
     """The script is a file in memory, since an argument holds only 128 KiB and the disk may be full."""
     reader, writer = os.pipe()
-    with os.fdopen(os.memfd_create("command"), "wb") as file, os.fdopen(writer, "wb") as output:
+    with os.fdopen(_file_in_memory(), "wb") as file, os.fdopen(writer, "wb") as output:
         file.write(script)
         file.flush()
         try:
@@ -110,6 +111,13 @@ def _start_shell(script: bytes) -> tuple[subprocess.Popen[bytes], int]:
             os.close(reader)
             raise
     return shell, reader
+
+
+def _file_in_memory() -> int:
+    """Python has `os.memfd_create` only if it was built against a recent C library, which conda's is not."""
+    if (file := ctypes.CDLL(None, use_errno=True).memfd_create(b"command", _MFD_CLOEXEC)) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return int(file)
 
 
 def _adopt_orphans() -> None:

@@ -111,7 +111,7 @@ def test_limits_hold_for_the_whole_worker(backend):
 
         assert refused(os.fork) and refused(lambda: subprocess.run(["true"]))
         assert not refused(lambda: np.empty(200 << 20, np.uint8)) and refused(lambda: np.empty(2 << 30, np.uint8))
-        assert refused(lambda: mmap.mmap(-1, 2 << 30)) and refused(lambda: os.memfd_create("outside"))
+        assert refused(lambda: mmap.mmap(-1, 2 << 30)) and ctypes.CDLL(None).memfd_create(b"outside", 0) == -1
         assert ctypes.CDLL(None).shmget(0, 1 << 20, 0o1600) == -1
         assert refused(lambda: resource.setrlimit(resource.RLIMIT_AS, (-1, -1)))
         assert not refused(lambda: fill(10)) and refused(lambda: fill(40))

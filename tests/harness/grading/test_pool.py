@@ -1,4 +1,5 @@
 import multiprocessing
+import ctypes
 import os
 import select
 import signal
@@ -70,12 +71,15 @@ def test_an_executor_closes_although_its_engine_has_processes_of_its_own():
         os.kill(child, 0)
 
 
+PIDFD_OPEN = 434  # Not every build of Python has `os.pidfd_open`.
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="It waits on a process that is no child.")
 def test_an_executor_ends_with_a_killed_grader():
     code = "import os; from harness.grading.distributed.executors import *; executor = LocalExecutor('a', {})"
     code += "; print(executor.call(os.getpid), flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as grader:
-        executor = os.pidfd_open(int(grader.stdout.readline()))
+        executor = ctypes.CDLL(None).syscall(PIDFD_OPEN, int(grader.stdout.readline()), 0)
         assert not select.select([executor], [], [], 0)[0]
         grader.kill()
         assert select.select([executor], [], [], 60)[0]
