@@ -37,7 +37,7 @@ def bad_keys(counts: Counts, alphas: list[float]) -> Ints:
 def recommended_multiplier(by_stratum: ByStratum, sizes: Sizes) -> float | None:
     """The least that leaves at most βd bad keys everywhere. The least that passes would fail half of all reruns."""
     alphas = sorted(sizes.alphas)
-    worst = np.max([bad_keys(_total(domains), alphas) for domains in by_stratum.values()], axis=(0, 1))
+    worst = np.stack([bad_keys(_total(domains), alphas) for domains in by_stratum.values()]).max(axis=(0, 1))
     return _least_multiplier(worst, sizes.given_key_keys)
 
 

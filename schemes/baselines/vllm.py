@@ -74,7 +74,7 @@ class VllmGumbel(Scheme, Plantable):
         evidence[positions] = np.dot(self._shares, terms)
         score = evidence.sum()
         return Explanation(
-            float(self._p_values(len(positions), score)), len(positions), evidence, {"score": float(score)}
+            self._p_values(len(positions), np.array([score])).item(), len(positions), evidence, {"score": float(score)}
         )
 
     def plant(self, reply: Trace, keys: Keys) -> PlantedTest:

@@ -81,7 +81,7 @@ class Words:
         if not lexicon:
             return self._english_senses
         foreign, english = self._read_lexicon(lexicon), self._english_senses
-        numbers = {synset: english.max() + place for place, synset in enumerate(set(foreign.values()), 1)}
+        numbers = {synset: int(english.max()) + place for place, synset in enumerate(set(foreign.values()), 1)}
         return np.maximum(english, [numbers.get(foreign.get(word, ""), NO_SENSE) for word in self.spellings])
 
     @cached_property

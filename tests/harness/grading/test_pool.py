@@ -1,5 +1,5 @@
-import multiprocessing
 import ctypes
+import multiprocessing
 import os
 import select
 import signal
