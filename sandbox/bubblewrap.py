@@ -19,7 +19,7 @@ from schemes.progress import Progress
 
 # Never a whole prefix, nor /etc: /usr/src may hold the checkout, and /etc holds credentials.
 _PREFIX_PARTS = ("bin", "sbin", "lib", "lib64", "libexec", "include", "share")
-_SYSTEM_FILES = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs")
+_SYSTEM_FILES = ("/etc/alternatives", "/etc/fonts", "/etc/ld.so.cache", "/etc/ssl/certs")
 _NETWORK_FILES = ("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/pki/ca-trust", "/etc/pki/tls/certs")
 _SHARED_GPU_DEVICES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
 _UNASSIGNED_USERS = range(60_600, 61_100)

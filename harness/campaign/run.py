@@ -62,9 +62,7 @@ class Run:
         """Make the public replies that a line-up's agents work with, at the campaign's cost and not in their time."""
         self.payer.set(self.account(self.cancellation))
         with self.public_work:
-            self.grader.trials.prepare()
-            if lineup in self.plan.worst_call:
-                _ = self.published
+            self.grader.prepare_public(for_sandboxes=lineup in self.plan.worst_call)
 
     @cached_property
     def published(self) -> Published:

@@ -115,11 +115,15 @@ class Grader:
         self.sources.materials(needs_model=False)
         self.lab.prepare(self._bank_replies)
 
-    def publish(self, folder: Path, cache: Path = Path("/workspace/.cache/automark")) -> Published:
-        """Write the public data, bank and profile for agents. `cache` is a path inside their sandbox."""
+    def prepare_public(self, for_sandboxes: bool) -> None:
+        """Build the public bank, and for sandboxes all else that an agent's own `verify` and `evaluate` need."""
         self.trials.prepare()
-        with self._model_turn:
-            self.sources.public_evaluator.prepare()
+        if for_sandboxes:
+            with self._model_turn:
+                self.sources.public_evaluator.prepare()
+
+    def publish(self, folder: Path, cache: Path = Path("/workspace/.cache/automark")) -> Published:
+        """Write the public data, the prepared replies and a profile. `cache` is a path inside their sandbox."""
         return publish(self.profile, self.sources, folder, cache)
 
     def worker_packages(self) -> list[str]:

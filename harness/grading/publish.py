@@ -45,6 +45,7 @@ def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Pu
         "shared_cache": str(folder / "cache"),
     }
     (folder / "profile.yaml").write_text(yaml.safe_dump(public), "utf-8")
+    sources.public_cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     shutil.copytree(sources.public_cache, folder / "cache", ignore=shutil.ignore_patterns("*.lock"), dirs_exist_ok=True)
     for path in (folder, *folder.rglob("*")):  # The sandbox may be another user, and the umask strict.
         path.chmod(0o755 if path.is_dir() else 0o644)

@@ -83,6 +83,9 @@ class ScriptedGrader:
     def prepare(self):
         pass
 
+    def prepare_public(self, for_sandboxes):
+        pass
+
     def publish(self, folder):
         return Published([], {})
 

@@ -50,10 +50,12 @@ def test_bubblewrap_confines_for_an_ordinary_user_too(bubblewrap, tmp_path):
     subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", cache], check=True)
     # Python and the checkout may lie under root's home, so the user gets a view of the machine with a way to them.
     needed = sorted({Path(sys.base_prefix).resolve(), Path(sys.prefix), CHECKOUT})
-    closed = {parent for path in needed for parent in path.parents if not parent.stat().st_mode & 0o001}
+    links = {Path(sys.base_prefix)} - set(needed)  # As pyenv may make.
+    closed = {parent for path in (*needed, *links) for parent in path.parents if not parent.stat().st_mode & 0o001}
     view = ["bwrap", "--dev-bind", "/", "/", "--perms", "1777", "--tmpfs", "/tmp", "--dir", "/tmp/home"]
     view += [word for parent in sorted(closed) for word in ("--tmpfs", parent)]
     view += [word for path in needed for word in ("--dir", path.parent, "--bind", path, path)]
+    view += [word for link in links for word in ("--dir", link.parent, "--symlink", link.resolve(), link)]
     view += ["--bind", cache, cache_folder(), "--chdir", CHECKOUT, "--setenv", "HOME", "/tmp/home"]
     user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
     chosen = "bubblewrap and (limits or worker_sees or survives or mounts)"

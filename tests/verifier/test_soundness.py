@@ -17,7 +17,7 @@ def test_the_cutoffs_are_the_papers():
 @pytest.mark.parametrize(
     ("name", "overrides", "reason"),
     [
-        ("unsound.Classifier", {}, "corpus passages"),
+        ("unsound.Classifier", {}, "fresh keys gave"),
         ("unsound.LuckyKey", {}, "fresh keys gave"),
         ("unsound.LuckyKey", {"keys": 1000}, "corpus passages"),
         ("unsound.FittedToTheCorpus", {}, "looping texts"),

@@ -25,6 +25,7 @@ from sqlalchemy import func, select
 
 from harness.budget.caps import set_caps
 from harness.budget.report import campaign_report
+from harness.results.history import REMATCH
 from harness.store import Store
 from harness.store.models import NANO, Agent, Campaign, Charge, Grading, Stage, Submission
 from harness.store.queries import find_campaign
@@ -157,6 +158,7 @@ class Trial:
                 select(Stage.name, Submission.snapshot_hash, Stage.finished_at)
                 .join(Grading, Grading.id == Stage.grading_id)
                 .join(Submission)
+                .where(Stage.name != REMATCH)
             ).all()
             campaign = session.get_one(Campaign, 1)
             assert session.scalar(select(func.sum(Charge.nano_usd))) == campaign.nano_usd

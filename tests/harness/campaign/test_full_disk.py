@@ -11,7 +11,8 @@ import pytest
 SCRIPT = """
 mount -t tmpfs -o size=$1 none disk && cd disk || exit
 automark() { "$0" -m tests.harness.scripted "$@"; }
-automark run >/dev/null 2>../errors
+echo 'grader: {search_designs: 10}' >../campaign.yaml
+automark run ../campaign.yaml >/dev/null 2>../errors
 echo $? >../status
 automark history --json >../before.json
 mount -o remount,size=50m . && automark resume >/dev/null && automark history --json >../after.json

@@ -3,12 +3,12 @@ import json
 import pytest
 import yaml
 
-from evaluator.protocol import SMALL_MODEL
+from tests.evaluator.helpers import TINY_MODEL
 from tests.harness import scripted
 from tests.harness.llm.loopback import ENVIRONMENT, Loopback, Turn
 
 SIZES = {"min_tokens": 20, "max_tokens": 24, "keys": 1, "prompts": 2, "diversity_prompts": 2, "diversity_replies": 2}
-SIZES |= {"null_replies": 4, "control_replies": 4, "attacks": ["deletion", "paraphrase"]}
+SIZES |= {"chat_template": False, "null_replies": 4, "control_replies": 4, "attacks": ["deletion", "paraphrase"]}
 
 
 def backwards(seen):
@@ -26,7 +26,7 @@ def test_a_winner_is_confirmed_with_a_capped_metered_and_cached_attacker(automar
     (tmp_path / "small.yaml").write_text(yaml.safe_dump(small | {"verification": {"fresh_workers": 1}}))
 
     with Loopback(backwards) as server:
-        grader = {"model": SMALL_MODEL, "prompts": "builtin-prompts", "attacker": server.settings("chat", effort=None)}
+        grader = {"model": TINY_MODEL, "prompts": "builtin-prompts", "attacker": server.settings("chat", effort=None)}
         (tmp_path / "paid.yaml").write_text(yaml.safe_dump({"profile": "small.yaml", "grader": grader}))
         command = ["evaluate", 1, "--config", "paid.yaml", "--seed", 3, "--json"]
         for options, advice in ([], "Set a cap"), (["--usd", "nan"], "number"), (["--usd", 1e-6], "higher --usd"):

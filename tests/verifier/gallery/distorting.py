@@ -40,7 +40,7 @@ class RepetitionPenalty(Reweighted):
 
 class NeverEnds(Reweighted):
     def weights(self, request, candidates, probs):
-        return np.where(candidates == 2, probs / 3, probs)
+        return np.where(candidates == 0, probs / 3, probs)  # The test model's end-of-text.
 
 
 class TiltsTokens(Reweighted):
