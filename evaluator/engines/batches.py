@@ -1,7 +1,9 @@
 """The state of a batch of replies inside a model: a cache that never reallocates, and the next token's logits."""
 
+import inspect
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -93,7 +95,7 @@ class CausalBatch:
             input_ids=ids,
             attention_mask=self._mask,
             position_ids=self._first_position + positions,
-            past_key_values=self._cache,
+            **{_cache_argument(type(self._model)): self._cache},
             use_cache=True,
             logits_to_keep=1,
             **self._opening,
@@ -126,9 +128,15 @@ class Seq2SeqBatch:
             encoder_outputs=(self._encoded,),
             attention_mask=self._mask,
             decoder_input_ids=ids,
-            past_key_values=self._cache,
+            **{_cache_argument(type(self._model)): self._cache},
             use_cache=True,
         ).logits[: len(places), -1]
+
+
+@cache
+def _cache_argument(model: Any) -> str:
+    """transformers has renamed it, but some releases of vLLM need a transformers from before that."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
 
 def _rounded_up(places: Ints, tokens: Ints, mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

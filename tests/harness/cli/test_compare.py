@@ -112,7 +112,7 @@ def test_a_new_component_is_planted_only_when_trusted(compare, bubblewrap, own_d
     for option, method in ("--trust", "planted"), ("--sandbox=bubblewrap", "generated"):
         found = json.loads(compare(*schemes, option)[1])
         short, whole = (own["metrics"]["clean"] for own in found["differences"])
-        assert (found["method"], whole["value"]) == (method, 0) and short["high"] < 0
+        assert (found["method"], whole["value"]) == (method, 0) and short["value"] < -15
     assert "without --trust" in found["obstacles"][0]
 
 
