@@ -52,6 +52,7 @@ def measure(store: Store, agent: int, submissions: int) -> None:
     paths = [
         "",
         "history/1",
+        "report/1",
         "leaderboard/1",
         "leaderboard/1?rates=guaranteed&sort=paraphrase&page=50",
         "compare/1",

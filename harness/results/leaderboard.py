@@ -37,7 +37,6 @@ class Leaderboard:
         planted = iter(sorted((entry for entry in measured if entry.planted), key=order))
         measured.sort(key=lambda entry: order(entry.generated))
         self.entries = [next(planted) if entry.planted else entry for entry in measured]
-        self.measured = [(entry, result_of(entry, ranked_by), result_of(entry, against)) for entry in self.entries]
         self._ranked = [entry for entry in self.entries if entry.counts]  # No other beats anything.
         self._axes = Axis(self._ranked, ranked_by), Axis(self._ranked, against)
         self._pairs = max(len(self._ranked) * (len(self._ranked) - 1) // 2, 1)

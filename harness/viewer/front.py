@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 from evaluator.metrics import QUALITY, ROBUSTNESS
+from harness.results.axes import result_of
+from harness.results.entries import alike
 from harness.results.leaderboard import Leaderboard
 from harness.store.states import Role
 from harness.viewer.axes import linear
@@ -14,13 +16,19 @@ _MOST_NAMED = 24
 
 
 def front_chart(board: Leaderboard, palette: Mapping[str, str], link: Link) -> Chart:
-    """Every measured scheme, with intervals for those on the front."""
-    results = {entry: (across, up) for entry, up, across in board.measured}
+    """Every measured scheme, with intervals for the front. Its figures are planted only if all schemes have those."""
+    results = {
+        entry: (result_of(shown, QUALITY), result_of(shown, ROBUSTNESS))
+        for entry, shown in zip(board.entries, alike(board.entries), strict=True)
+    }
     dots = {entry: (across.value, up.value, entry) for entry, (across, up) in results.items()}
-    front, baselines = board.front[::-1], [entry for entry in dots if entry.role == Role.BASELINE]
+    front = sorted(board.front[::-1], key=lambda entry: dots[entry][0])
+    baselines = [entry for entry in dots if entry.role == Role.BASELINE]
     bounds = [end for entry in front for end in results[entry][1].estimate]
+    is_mixed = len({entry.method for entry in board.entries}) > 1
+    note = " · from real replies, worst key" * is_mixed
     x = linear(axis_title(QUALITY), [0, *(dot[0] for dot in dots.values())])
-    y = linear(axis_title(ROBUSTNESS), [*bounds, *(dot[1] for dot in dots.values())])
+    y = linear(axis_title(ROBUSTNESS) + note, [*bounds, *(dot[1] for dot in dots.values())])
     chart = Chart("Robustness against quality distance", x, y, "tall")
     chart.line(staircase([dots[entry][:2] for entry in front], x.ticks[-1]), "front", filled=True)
     for entry in front[-_MOST_NAMED:]:
