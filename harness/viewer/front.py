@@ -22,7 +22,7 @@ def front_chart(board: Leaderboard, palette: Mapping[str, str], link: Link) -> C
         for entry, shown in zip(board.entries, alike(board.entries), strict=True)
     }
     dots = {entry: (across.value, up.value, entry) for entry, (across, up) in results.items()}
-    front = sorted(board.front[::-1], key=lambda entry: dots[entry][0])
+    front = sorted(board.front, key=lambda entry: dots[entry][0])
     baselines = [entry for entry in dots if entry.role == Role.BASELINE]
     bounds = [end for entry in front for end in results[entry][1].estimate]
     is_mixed = len({entry.method for entry in board.entries}) > 1

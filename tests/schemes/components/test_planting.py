@@ -8,6 +8,7 @@ from scipy import stats
 
 from schemes import Request
 from schemes.baselines import synthid, textseal
+from schemes.baselines.mcmark import MCMark
 from schemes.components.base import Component
 from schemes.components.field import KeyedField
 from schemes.components.planting import Inexact, Steps
@@ -122,6 +123,7 @@ BROKEN = {
     "transport": ({"transform": FOUR}, TransportRace, "planted_fields", Component.planted_fields),
     "sphere": ({"score": "spherical", "detector": "resultant"}, Spherical, "_cosine", lambda self, uniforms: uniforms),
     "tournament": ("synthid", synthid, "_flips", lambda bits, *_, rule=synthid._flips: rule(bits, *_) & np.uint64(255)),
+    "turns": ("mcmark", MCMark, "turned", lambda self, values, turns: (values + turns / 20) % 1),
     "two keys": ("textseal", textseal, "plant_two_keys", even_odds),
 }
 
