@@ -1,6 +1,7 @@
 """What the three API formats have in common. Items stay the JSON that was sent, so they go back unchanged."""
 
 import json
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 Ending = Literal["complete", "paused", "cut_off", "malformed", "refused", "context_full"]
+# In an error's code or message. New codes keep coming, so far each named after a policy, as `bio_policy` is.
+REFUSAL = re.compile(r"invalid_prompt|[a-z]_policy|content.(policy|filter)|usage polic", re.I)
 
 
 @dataclass(frozen=True)

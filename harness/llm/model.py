@@ -16,7 +16,7 @@ from harness.llm.chat import Chat
 from harness.llm.formats import ApiFormat, Json, Prompt, Reply, Unfinished, most_tokens
 from harness.llm.messages import Messages
 from harness.llm.prices import Tariff, maker
-from harness.llm.responses import EMPTY_EVENTS, Responses
+from harness.llm.responses import Responses
 from harness.llm.transport import BUSY, CallFailed, Transport
 from schemes.errors import BadInput, Fault
 
@@ -30,6 +30,9 @@ OUTAGE_SECONDS = 3_600.0
 MOST_BILLED_FAILURES = 4
 FIRST_CONTACT_ATTEMPTS = 3  # A server that has never answered is more likely misnamed than down.
 NONSENSE = (LookupError, TypeError, ValueError, AttributeError)  # What reading JSON of the wrong shape raises.
+# Events that come before the model has written anything. An overload can still follow them.
+EMPTY_EVENTS = {"response.created", "response.queued", "response.in_progress", "response.failed", "keepalive"}
+EMPTY_EVENTS |= {"message_start", "ping", "error"}
 log = logging.getLogger(__name__)
 
 Record = Callable[[Reply, int | None], None]  # Takes a reply, and the id of the charge that paid for it.
@@ -169,7 +172,7 @@ class Caller:
 
 
 def _shows_work(event: object) -> bool:
-    return not isinstance(event, dict) or event.get("type") not in EMPTY_EVENTS
+    return not isinstance(event, dict) or str(event.get("type")) not in EMPTY_EVENTS
 
 
 def _read(api_format: ApiFormat, events: list[Json], output_tokens: int) -> Reply:

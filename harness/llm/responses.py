@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from harness.llm.formats import (
+    REFUSAL,
     ApiFormat,
     Call,
     Ending,
@@ -16,8 +17,6 @@ from harness.llm.formats import (
 )
 
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
-EMPTY_EVENTS = ("response.created", "response.queued", "response.in_progress", "response.failed", "error", "keepalive")
-REFUSALS = ("content_filter", "invalid_prompt", "cyber_policy")
 # A project's default tier can cost twice the list price.
 FIXED = {"stream": True, "store": False, "service_tier": "default"}
 
@@ -77,7 +76,7 @@ def _arguments(item: Json) -> Json | None:
 def _ending(event: str, response: Json) -> Ending:
     error = response.get("error") or {}
     reason = error.get("code") or (response.get("incomplete_details") or {}).get("reason")
-    if reason in REFUSALS:
+    if REFUSAL.search(reason or ""):
         return "refused"
     if reason == "context_length_exceeded":
         return "context_full"

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from harness.llm.access import Access
-from harness.llm.formats import ApiFormat, Json, Reply, encode
+from harness.llm.formats import REFUSAL, ApiFormat, Json, Reply, encode
 
 CONNECT_SECONDS = 20
 POLL_SECONDS = 0.2
@@ -24,7 +24,6 @@ KEPT_HEADERS = re.compile(r"host|accept|content-.*|user-agent|anthropic-(version
 OVERFLOW = re.compile(
     r"context[_ ](length|window|size)|prompt is too long|input token count|request_too_large|context limit", re.I
 )
-REFUSAL = re.compile(r"invalid_prompt|cyber_policy|content.(policy|filter)|usage polic", re.I)
 BUSY = re.compile(r"rate.limit|overloaded|slow.down", re.I)
 
 

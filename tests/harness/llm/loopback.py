@@ -10,9 +10,11 @@ A script is a function of the conversation in the request, so it needs no state 
 
 import json
 import threading
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice
 
 from tests.harness.llm.dialects import DIALECTS, Rejection, digest
 
@@ -41,7 +43,7 @@ class Turn:
 
 @dataclass
 class Status:
-    code: int  # With 200, a rate limit inside the stream.
+    code: int  # With 200, a failure after the stream has opened: an overload, or one of Responses' error codes.
     message: str = "scripted failure"
     headers: dict = field(default_factory=dict)
     billed: bool = False
@@ -74,6 +76,10 @@ def in_order(*turns):
     """One of these for each request, whatever it holds. The last repeats."""
     left = list(turns)
     return lambda seen: left.pop(0) if len(left) > 1 else left[0]
+
+
+def failed(code):
+    return {"type": "response.failed", "response": {"error": {"code": code, "message": "Blocked."}, "output": []}}
 
 
 class Loopback(ThreadingHTTPServer):
@@ -155,7 +161,8 @@ class _Handler(BaseHTTPRequestHandler):
             raise Rejection(dialect.too_long)
         turn = server.script(seen)
         if isinstance(turn, Status) and turn.code == 200:
-            self._stream(dialect, Turn(), [dialect.overload])
+            opening = islice(dialect.events(Turn(), defaultdict(lambda: 100)), self.path != "/v1/chat/completions")
+            self._stream(dialect, Turn(), [*opening, failed(turn.error_code) if turn.error_code else dialect.overload])
         elif isinstance(turn, Status):
             if turn.billed:
                 server.charge(dialect, Turn(ending="cut_off"))

@@ -147,6 +147,13 @@ def test_refusal_and_overflow_are_outcomes(api, serve, new_account):
     assert spent(account) == pytest.approx(server.bill)
 
 
+@pytest.mark.parametrize("status", [200, 400])
+@pytest.mark.parametrize("code", ["bio_policy", "misalignment_policy_violation", "some_future_policy"])
+def test_a_block_under_any_policy_is_a_refusal_and_not_retried(code, status, serve, new_account):
+    server = serve(in_order(Status(status, error_code=code)))
+    assert asker(server, "responses", new_account())().ending == "refused" and len(server.requests) == 1
+
+
 @pytest.mark.parametrize(
     "api, status",
     [
