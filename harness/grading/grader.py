@@ -1,8 +1,8 @@
 """The three stages that a submission passes: the public smoke check, verification and evaluation."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
@@ -34,12 +34,13 @@ from schemes.keys import SECRET_BYTES
 from schemes.progress import Progress, silent
 from schemes.runner import Runner
 from schemes.secret import Secret
-from schemes.spec import SchemeSpec
+from schemes.spec import SchemeSpec, read_spec
 from verifier import controls, smoke, trial
 from verifier.materials import Materials
 from verifier.verify import Verification
 
 _SMOKE_PASSAGES = 8
+_SLOWEST_DESIGN = 2  # A search may always take a design that is this many times as slow to verify as `default`.
 
 
 class Grader:
@@ -97,7 +98,10 @@ class Grader:
         """Measures a search's designs on the public prompts and corpus."""
         profile, sources, secret = self.profile, self.sources, self._secret.child("trials")
         lab = self._lab_on(sources.public_evaluator, secret.child("lab"), profile.search_replies)
-        multiplier = partial(self.public_multiplier, seconds=profile.search_seconds)
+
+        def multiplier(spec: SchemeSpec) -> float | None:
+            return self.public_multiplier(spec, self._search_seconds)
+
         return Trials(lab, profile.search_replies, sources.public_corpus, multiplier, self._model_turn, secret)
 
     def check(self, needs_corpus: bool = True) -> None:
@@ -158,19 +162,29 @@ class Grader:
 
         None if none would do, if the scheme is broken, or if verifying it would take longer than `seconds`.
         """
-        sizes, corpus = self.profile.verification, self.sources.public_corpus
         try:
-            scheme = self._scheme(spec)
-            corpus, _ = corpus.split(sizes.pool(scheme.traits.needs_model), OPEN_MATERIALS)
-            materials = self._synthetic(corpus, corpus.domains, scheme)
-            with self._verifying, self._machines.scheduler(scheme, materials) as scheduler:
-                secret = self._secret.child("screen", spec.hash)
-                screen = Verification(scheduler, materials, sizes, scheme.traits, secret, silent)
-                if screen.check_speed().evidence["seconds"] > (seconds or sizes.seconds):
+            with self._public_verification(spec) as screen:
+                if screen.check_speed().evidence["seconds"] > (seconds or self.profile.verification.seconds):
                     return None
                 return screen.multiplier()
         except SchemeFailure:
             return None
+
+    @cached_property
+    def _search_seconds(self) -> float:
+        """A fixed limit alone would leave a slow machine's search without any of the good designs."""
+        with self._public_verification(read_spec("default")) as screen:
+            usual = _SLOWEST_DESIGN * screen.check_speed().evidence["seconds"]
+        return float(min(max(self.profile.search_seconds, usual), self.profile.verification.seconds))
+
+    @contextmanager
+    def _public_verification(self, spec: SchemeSpec) -> Iterator[Verification]:
+        sizes, scheme = self.profile.verification, self._scheme(spec)
+        corpus, _ = self.sources.public_corpus.split(sizes.pool(scheme.traits.needs_model), OPEN_MATERIALS)
+        materials = self._synthetic(corpus, corpus.domains, scheme)
+        with self._verifying, self._machines.scheduler(scheme, materials) as scheduler:
+            secret = self._secret.child("screen", spec.hash)
+            yield Verification(scheduler, materials, sizes, scheme.traits, secret, silent)
 
     def _stage(
         self, stage: Callable[[SchemeUnderTest, Secret], StageResult], spec: SchemeSpec, public: bool

@@ -36,7 +36,8 @@ class Profile(Settings):
     submissions: PositiveInt = 16  # A campaign's cap on submissions, by default.
     model_schemes: bool = True  # Whether a search may try schemes that need the model.
     search_designs: Annotated[int, Field(ge=1, le=100_000)] = 400  # How many a search screens for each submission.
-    search_seconds: PositiveFloat = 3600  # A search passes over schemes whose verification would take longer.
+    # A search passes over schemes whose verification would take longer than this, and than twice `default`'s.
+    search_seconds: PositiveFloat = 3600
 
     # The unwatermarked replies, with their attacks, that schemes are planted on. With 0, a campaign plants nothing.
     bank_replies: Annotated[int, Field(ge=0, le=100_000)] = 1_000

@@ -1,6 +1,6 @@
-# A whole campaign in about ten minutes on two cores. Its intervals are wide.
+# The smallest whole campaign, for two cores. Its intervals are wide.
 baselines: [aar, synthid, textseal]
-submissions: 5
+submissions: 3
 model_schemes: false
 search_designs: 200
 search_seconds: 60

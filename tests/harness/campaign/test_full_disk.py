@@ -30,7 +30,7 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path, bubblewrap, size):
     assert (tmp_path / "status").read_text().strip() == "3"
     assert "disk is full" in errors or "No space left" in errors
     before, after = (json.loads((tmp_path / f"{name}.json").read_text()) for name in ("before", "after"))
-    assert 0 < len(before) < len(after) == 3 + 5
+    assert 0 < len(before) < len(after) == 3 + 3
     assert [entry["name"] for entry in before] == [entry["name"] for entry in after[: len(before)]]
     assert all(entry in after for entry in before if entry["status"] == "accepted")
     assert {entry["status"] for entry in after} == {"accepted"}

@@ -8,6 +8,7 @@ from harness.grading import Grader, Mode, load_profile
 from harness.grading.profile import PUBLIC_PROFILE_VARIABLE
 from schemes import BadInput
 from schemes.secret import Secret
+from schemes.spec import read_spec
 
 TINY = str(Path(__file__).parent / "tiny.yaml")
 
@@ -50,3 +51,11 @@ def test_profiles_that_cannot_be_read_are_named(tmp_path):
     ]:
         with pytest.raises(BadInput, match=message):
             load_profile(name, settings)
+
+
+def test_a_search_can_take_the_default_scheme_however_slow_the_machine(profile):
+    grader, spec = (
+        Grader(profile.model_copy(update={"search_seconds": 1e-3}), Secret.from_seed(0), None),
+        read_spec("default"),
+    )
+    assert grader.public_multiplier(spec, 1e-3) is None and grader.trials.multiplier(spec) >= 1
