@@ -130,7 +130,7 @@ def test_a_finished_lineup_starts_again_when_its_cap_is_raised(tmp_path):
         wait_for(lambda: len(history(tmp_path)) == 2)
         command(tmp_path, "stop")
         assert campaign.result(120).state == "stopped"
-    assert report(tmp_path)["lineups"]["slow"]["submissions"]["limit"] == 5
+    assert report(tmp_path)["lineups"]["slow"]["submissions"]["limit"] == 3  # Still the profile's.
 
 
 @pytest.fixture
