@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import comb
 
-from evaluator.metrics import ROBUSTNESS
+from evaluator.metrics import REPETITION, ROBUSTNESS
 from evaluator.paired import difference
 from evaluator.results import Estimate, Remeasured, Result
 from harness.results.axes import result_of
@@ -49,6 +49,11 @@ def conclude(board: Leaderboard, rematch: Mapping[int, Remeasured]) -> Conclusio
 
     winner, *others = order = sorted(fresh, key=lambda entry: -fresh[entry].merit)
     sentences = list(_sentences(order, fresh[winner], lead, " on fresh prompts and keys"))
+    if (repetition := rematch[winner.id].results[REPETITION.name]).low > 0:
+        sentences.append(
+            f"It costs diversity: its replies to one prompt are {repetition.value:.1f} points of Self-BLEU-3 "
+            "more alike than the model's own."
+        )
     if winner is not ranked[0]:
         sentences.append(f"The campaign's own figures had {_named(ranked[0])} in front.")
     rows = [Contender(own, rematch[own.id], lead(own, winner) if own in others else None) for own in order]
@@ -72,4 +77,5 @@ def _sentences(
 
 
 def _named(entry: Entry) -> str:
-    return f"{'the baseline ' * (entry.role == Role.BASELINE)}#{entry.id} ({entry.name[:_LONGEST_NAME]})"
+    name = entry.name if len(entry.name) <= _LONGEST_NAME else f"{entry.name[: _LONGEST_NAME - 1]}…"
+    return f"{'the baseline ' * (entry.role == Role.BASELINE)}#{entry.id} ({name})"

@@ -47,7 +47,7 @@ def test_the_report_leads_with_the_fresh_figures_which_change_no_verdict(tmp_pat
     opening, *_ = page = written(tmp_path).split("\n## ")
     assert "on fresh prompts and keys is #2 (scheme), with 65.0%" in opening
     assert "It leads #1 (scheme) by 10.0 ± 0.5 points, which is clear of the noise." in opening
-    assert "own figures had #1 (scheme) in front" in opening
+    assert "own figures had #1 (scheme) in front" in opening and "It costs diversity" in opening
     first, second, third, fourth = next(part for part in page if part.startswith("The ideas")).split("\n### ")[1:]
     assert r"> Longer \*contexts\*." in first and "More" not in first and "builds" not in first
     assert "It builds on #1 scheme.\n" in second and "It builds on #1 scheme and #2 scheme.\n" in third
