@@ -95,7 +95,7 @@ class CausalBatch:
             input_ids=ids,
             attention_mask=self._mask,
             position_ids=self._first_position + positions,
-            **{_cache_argument(type(self._model)): self._cache},
+            **{_cache_argument(self._model.__class__): self._cache},
             use_cache=True,
             logits_to_keep=1,
             **self._opening,
@@ -128,7 +128,7 @@ class Seq2SeqBatch:
             encoder_outputs=(self._encoded,),
             attention_mask=self._mask,
             decoder_input_ids=ids,
-            **{_cache_argument(type(self._model)): self._cache},
+            **{_cache_argument(self._model.__class__): self._cache},
             use_cache=True,
         ).logits[: len(places), -1]
 
