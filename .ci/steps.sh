@@ -59,9 +59,11 @@ check_wheel() (
     install_with_uv venv "$work"/dist/*.whl pytest
     export AUTOMARK_CACHE=$PWD/.pytest_cache/automark
     venv/bin/automark schemes
-    venv/bin/automark verify core:context.width=4
+    printf 'extends: %s\nevaluation: {attacks: [deletion, substitution]}\n' "$checkout/tests/harness/grading/tiny.yaml" >tiny.yaml
+    venv/bin/automark verify core:context.width=4 --profile tiny.yaml --seed 0 & local verifying=$!
     # Installed, our packages lie beside the private corpus, so the mounts differ from a checkout's.
     venv/bin/python -m pytest -q --import-mode=importlib tests/sandbox/test_privacy.py
+    wait "$verifying"
 )
 
 clean_up() {

@@ -16,6 +16,11 @@ os.environ["AUTOMARK_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" /
 os.environ["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
 
 
+def pytest_collection_modifyitems(items):
+    """The quick files go last, so that no core idles while another ends a long one."""
+    items.sort(key=lambda item: item.nodeid.startswith("tests/schemes"))
+
+
 def _unavailable(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 

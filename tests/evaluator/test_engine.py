@@ -7,7 +7,7 @@ import transformers
 
 from evaluator.engines.base import Job, batches_by_prompt, unwatermarked
 from evaluator.engines.pool import EnginePool
-from evaluator.models import locate
+from evaluator.models import attacker_precision, locate
 from evaluator.protocol import SMALL_MODEL, Protocol
 from schemes.errors import BadInput, Fault
 from schemes.sampling import NOT_ASKED, Sampling
@@ -105,6 +105,7 @@ def test_bfloat16_is_close_and_is_cached_apart(device):
     assert rough.identity != exact.identity
 
 
+@pytest.mark.skipif(attacker_precision("auto", False) != "int8", reason="This processor never works in 8 bits.")
 @pytest.mark.parametrize("model", [SMALL_MODEL, TRANSLATOR])
 def test_eight_bits_offer_nearly_the_exact_distribution(model):
     exact, rough = engine_for(model), engine_for(model, "int8")
