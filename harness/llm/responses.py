@@ -76,7 +76,7 @@ def _arguments(item: Json) -> Json | None:
 def _ending(event: str, response: Json) -> Ending:
     error = response.get("error") or {}
     reason = error.get("code") or (response.get("incomplete_details") or {}).get("reason")
-    if REFUSAL.search(reason or ""):
+    if REFUSAL.search(str(reason)):
         return "refused"
     if reason == "context_length_exceeded":
         return "context_full"

@@ -11,8 +11,7 @@ from harness.results.axes import result_of
 from harness.results.entries import Entry
 from harness.results.leaderboard import Leaderboard
 from harness.store.states import Role
-
-_LONGEST_NAME = 60
+from harness.text import clipped
 
 
 @dataclass(frozen=True)
@@ -77,5 +76,4 @@ def _sentences(
 
 
 def _named(entry: Entry) -> str:
-    name = entry.name if len(entry.name) <= _LONGEST_NAME else f"{entry.name[: _LONGEST_NAME - 1]}…"
-    return f"{'the baseline ' * (entry.role == Role.BASELINE)}#{entry.id} ({name})"
+    return f"{'the baseline ' * (entry.role == Role.BASELINE)}#{entry.id} ({clipped(entry.name)})"

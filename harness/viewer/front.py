@@ -7,10 +7,10 @@ from harness.results.axes import result_of
 from harness.results.entries import alike
 from harness.results.leaderboard import Leaderboard
 from harness.store.states import Role
+from harness.text import clipped
 from harness.viewer.axes import linear
 from harness.viewer.charts import Chart, staircase
 from harness.viewer.marks import Link, axis_title, colour_of, scatter
-from harness.viewer.words import clipped
 
 _MOST_NAMED = 24
 

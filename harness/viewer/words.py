@@ -6,7 +6,7 @@ from markupsafe import Markup, escape
 
 from evaluator.results import Estimate, Result
 from harness.results.entries import Entry, title_of
-from harness.text import inert
+from harness.text import clipped, inert
 
 _TITLES = {
     "distortion_one_step": "Distortion at one step",
@@ -27,11 +27,6 @@ def safe(text: object) -> Markup:
 def title(name: str) -> str:
     """Of a check, a page or a section."""
     return _TITLES.get(name) or name.replace("_", " ").capitalize()
-
-
-def clipped(text: str, most: int = 60) -> str:
-    line = " ".join(text[: 4 * most].split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
 def failures(entry: Entry) -> str:

@@ -4,9 +4,9 @@ from evaluator.metrics import CLEAN, Kind, Metric
 from harness.results.axes import result_of
 from harness.results.entries import Entry, alike, metrics_among
 from harness.store.states import Role
-from harness.text import inert
+from harness.text import clipped, inert
 from harness.viewer.visit import Context, Visit
-from harness.viewer.words import clipped, interval
+from harness.viewer.words import interval
 
 MOST_COMPARED = 4
 _SHORTLIST = 300

@@ -9,12 +9,13 @@ from evaluator.metrics import ROBUSTNESS, SUMMARIES, Metric
 from harness.results.entries import Entry, alike
 from harness.store.models import NANO, Agent, Campaign, Charge, Submission
 from harness.store.states import Role, Status
+from harness.text import clipped
 from harness.viewer.axes import counting, linear
 from harness.viewer.charts import Chart, staircase
 from harness.viewer.marks import axis_title, colour_of, colours, scatter
 from harness.viewer.standings import Standings
 from harness.viewer.visit import Context, Visit
-from harness.viewer.words import caption, clipped
+from harness.viewer.words import caption
 
 _MOST_REFERENCES = 12
 _MOST_PRICED = 20  # Of a line-up's records, as each costs a query.

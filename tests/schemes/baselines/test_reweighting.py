@@ -1,4 +1,4 @@
-"""DiPMark and MCMark, against their formulas worked by hand. The component suite samples and plants them."""
+"""DiPMark and MCMark, on worked examples of their formulas. The component suite samples and plants them."""
 
 import numpy as np
 import pytest
