@@ -11,6 +11,7 @@ from schemes.contract import Text
 from schemes.progress import Progress
 from schemes.runner import Runner
 from schemes.secret import Secret
+from schemes.views import View, plain
 
 _TEXTS_A_CALL = 64
 
@@ -36,6 +37,7 @@ class Scored:
     keys: Keys
     p_values: Floats
     true_index: int  # Every other key is a decoy, used for this text alone.
+    view: View  # The test that gave the p-values.
 
     @property
     def p_value(self) -> float:
@@ -55,6 +57,7 @@ def score(
     decoys: int,
     secret: Secret,
     progress: Progress,
+    view: View = plain,
 ) -> list[Scored]:
     """Get each text's p-values under its true key and `decoys` fresh ones.
 
@@ -67,11 +70,11 @@ def score(
     p_values: list[Floats] = []
     for start in range(0, len(to_score), _TEXTS_A_CALL):
         part = slice(start, start + _TEXTS_A_CALL)
-        p_values += runner.detect([item.text for item in to_score[part]], list(keys[part]))
+        p_values += view(runner).detect([item.text for item in to_score[part]], list(keys[part]))
         progress(f"Detecting: {condition}", len(p_values), len(to_score))
     rows = zip(to_score, keys, p_values, places, strict=True)
     return [
-        Scored(**item._asdict(), condition=condition, keys=own_keys, p_values=own_p, true_index=place)
+        Scored(**item._asdict(), condition=condition, keys=own_keys, p_values=own_p, true_index=place, view=view)
         for item, own_keys, own_p, place in rows
     ]
 

@@ -29,7 +29,8 @@ def generate_marked(
     # A control borrows the prompt of a random marked reply, so that it is batched like one and looks like one.
     borrowed = [run[index] for index in np.resize(shuffled(len(run), secret.child("control prompts")), controls)]
     fresh_keys = secret.child("fresh keys").keys(controls + len(sample_prompts))
-    traced = (shuffled(marked, secret.child("traced")) < TRUE_TRACES).tolist()
+    stolen = workload.protocol.prompts * workload.protocol.forgery
+    traced = ((shuffled(marked, secret.child("traced")) < TRUE_TRACES) | (np.arange(marked) < stolen)).tolist()
     with open_runner() as runner:
         replies, traces = workload.write(
             runner,
@@ -53,5 +54,13 @@ def generate_marked(
         for number, (prompt, key) in enumerate(zip(sample_prompts, fresh_keys[controls:], strict=True))
     ]
     return Generated(
-        true_keys, tokens, measures, reports, traces[-controls:], traces[:-controls], samples, {CLEAN: read}
+        true_keys,
+        tokens,
+        measures,
+        reports,
+        traces[-controls:],
+        traces[:-controls],
+        traces[:stolen],
+        samples,
+        {CLEAN: read},
     )

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from evaluator.fidelity import Fidelity
+from evaluator.forgery.findings import Stealing
 from evaluator.quality import Distances
 from evaluator.rates import Detections
 from evaluator.results import Result
@@ -21,6 +22,7 @@ class Measurements:
     attacks: dict[str, Fidelity] = field(default_factory=dict, repr=False)
     samples: list[dict[str, Any]] = field(default_factory=list, repr=False)
     planted: Outcomes | None = field(default=None, repr=False)  # On the bank, if the scheme was planted there too.
+    stealing: Stealing | None = field(default=None, repr=False)  # If forgery was measured, at its own multiplier.
 
     @cached_property
     def planted_results(self) -> dict[str, Result]:
@@ -40,7 +42,9 @@ class Measurements:
             "quality": {name: found.to_json() for name, found in self.quality.items()},
             "attacks": {name: asdict(found) for name, found in self.attacks.items()},
             "samples": self.samples,
-        } | ({"planted": self.planted.to_json()} if self.planted else {})
+            **({"planted": self.planted.to_json()} if self.planted else {}),
+            **({"stealing": asdict(self.stealing)} if self.stealing else {}),
+        }
 
     @classmethod
     def from_detail(cls, results: dict[str, Result], detail: dict[str, Any]) -> Self:
@@ -51,4 +55,5 @@ class Measurements:
         behind: dict[str, Detections | Distances] = {**detection, **quality}
         paired = {name: replace(results[name], by_prompt=(found.by_prompt,)) for name, found in behind.items()}
         planted = Outcomes.from_json(detail["planted"]) if "planted" in detail else None
-        return cls(results | paired, detection, quality, attacks, detail.get("samples", []), planted)
+        stealing = Stealing.from_json(detail["stealing"]) if "stealing" in detail else None
+        return cls(results | paired, detection, quality, attacks, detail.get("samples", []), planted, stealing)

@@ -39,6 +39,12 @@ def difference(first: Result, second: Result, comparisons: int = 1) -> Estimate:
     return Estimate(gap, gap - float(below[0, 1]), gap + float(above[0, 1]))
 
 
+def lead(first: Result, second: Result, comparisons: int = 1) -> Estimate:
+    """By how much the first is better."""
+    first, second = (first, second) if first.metric.higher_is_better else (second, first)
+    return difference(first, second, comparisons)
+
+
 class Margins:
     """The intervals of the differences between many schemes' results for one metric, a few rows at a time.
 
@@ -48,7 +54,7 @@ class Margins:
 
     def __init__(self, results: Sequence[Result]) -> None:
         self._results = results
-        self._imagined_gap = WIDEST_GAP if results[0].metric.kind == Kind.RATE else 0
+        self._imagined_gap = 0 if results[0].metric.kind == Kind.DISTANCE else WIDEST_GAP
         sizes = {tuple(map(len, result.by_prompt)) for result in results}
         tables = zip(*(result.by_prompt for result in results), strict=True) if len(sizes) == 1 else ()
         self._centred = [table - table.mean(axis=1, keepdims=True) for table in map(np.array, tables)]

@@ -4,7 +4,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from evaluator.metrics import ATTACKS, CLEAN, DISTANCES, SUMMARIES, Metric, declare
+from evaluator.metrics import (
+    ATTACKS,
+    CLEAN,
+    DISTANCES,
+    FORGERIES,
+    FURTHER_ATTACKS,
+    HELD_BACK,
+    SUMMARIES,
+    Metric,
+    declare,
+)
 from evaluator.plugins import explanation_of, is_plugin, name_of
 from schemes.documents import Settings
 from schemes.errors import BadInput, unknown
@@ -48,19 +58,25 @@ class Protocol(Settings):
     metrics: tuple[str, ...] = ()  # Python files, each a further measure of quality.
 
     attacks: tuple[str, ...] = tuple(ATTACKS)  # Names, or Python files.
+    held_back: tuple[str, ...] = ()  # Further attacks. They count towards no rank, and agents are not told of them.
     language: Literal["English", "Chinese"] = "English"  # Of the replies.
     edited_share: Share = 0.5  # Of the words, for deletion and substitution.
     exact_deletion: bool = False  # Delete exactly that share, rather than each word with that probability.
     translator: str = "google/flan-t5-base"
     paraphraser: str = SMALL_MODEL
+    masked_model: str = "distilbert/distilbert-base-uncased"  # For the masked and targeted substitutions.
     attacker: str | None = None  # Names the model behind an evaluator's `rewrite`, which replaces those two.
 
-    @field_validator("attacks")
+    forgery: bool = False  # Whether to measure it. A campaign does if its objective names it.
+    stolen_replies: Annotated[int, Field(ge=4, le=20_000)] = 2_000  # Under one key, for the attacker to learn from.
+    forged_replies: Several = 128  # For each figure. At most a quarter of the prompts are set aside for them.
+
+    @field_validator("attacks", "held_back")
     @classmethod
     def _known_attacks(cls, attacks: tuple[str, ...]) -> tuple[str, ...]:
         for attack in attacks:
-            if attack not in ATTACKS and not is_plugin(attack):
-                raise unknown("attack", attack, ATTACKS)
+            if attack not in (known := ATTACKS | FURTHER_ATTACKS) and not is_plugin(attack):
+                raise unknown("attack", attack, known)
         return tuple(dict.fromkeys(attacks))
 
     @model_validator(mode="after")
@@ -72,13 +88,14 @@ class Protocol(Settings):
         for metric in self.metrics:
             if not is_plugin(metric):
                 raise BadInput(f"`metrics` lists Python files, not {metric!r}. The built-in metrics always run.")
-        names = [
-            CLEAN,
-            *ATTACKS,
-            *DISTANCES,
-            *(summary.name for summary in SUMMARIES),
-            *map(name_of, self.plugin_files),
-        ]
+        if both := set(self.attacks) & set(self.held_back):
+            raise BadInput(
+                f"{min(both)} is in both `attacks` and `held_back`. List under `attacks` what agents may know."
+            )
+        if self.stolen_replies < 2 * self.forged_replies:
+            raise BadInput("`stolen_replies` must be at least twice `forged_replies`.")
+        names = [CLEAN, *ATTACKS, *FURTHER_ATTACKS, *DISTANCES, *FORGERIES, *map(name_of, self.plugin_files)]
+        names += (summary.name for summary in (*SUMMARIES, HELD_BACK))
         if taken := [file for file in self.plugin_files if names.count(name_of(file)) > 1]:
             raise BadInput(f"Rename {taken[-1]}: another attack or metric has that name.")
         _ = self.sampling  # Checks its own ranges.
@@ -92,18 +109,26 @@ class Protocol(Settings):
         """Every metric that this protocol measures, by name."""
         attacks, measures = (
             {name_of(entry): explanation_of(entry) if is_plugin(entry) else "" for entry in entries}
-            for entries in (self.attacks, self.metrics)
+            for entries in (self.all_attacks, self.metrics)
         )
-        return declare(attacks, measures)
+        return declare(attacks, measures, list(map(name_of, self.held_back)), self.forgery)
+
+    def for_agents(self) -> Self:
+        """Without the attacks that are held back."""
+        return self.model_copy(update={"held_back": ()})
+
+    @property
+    def all_attacks(self) -> tuple[str, ...]:
+        return self.attacks + self.held_back
 
     @property
     def conditions(self) -> tuple[str, ...]:
         """The states in which a reply is scored: clean, and after each attack."""
-        return (CLEAN, *map(name_of, self.attacks))
+        return (CLEAN, *map(name_of, self.all_attacks))
 
     @property
     def plugin_files(self) -> list[str]:
-        return [entry for entry in (*self.attacks, *self.metrics) if is_plugin(entry)]
+        return [entry for entry in (*self.all_attacks, *self.metrics) if is_plugin(entry)]
 
     @property
     def prompts_needed(self) -> int:

@@ -32,7 +32,8 @@ class Detections:
 
     def result(self, metric: Metric) -> Result:
         """The rate of the worst key."""
-        return Result(metric, *lowest_rate(self._counts()), self.evidence, (self.by_prompt,))
+        evidence = self.evidence if metric.higher_is_better else None
+        return Result(metric, *lowest_rate(self._counts()), evidence, (self.by_prompt,))
 
     def pooled(self) -> Estimate:
         """The rate over all keys."""

@@ -31,6 +31,7 @@ class Generated:
     attacks: dict[str, Fidelity]
     control_traces: list[Trace]
     true_traces: list[Trace]
+    first_key_traces: list[Trace]  # Of its replies to the main prompts, if forgery is measured.
     samples: list[Sample]
     read: dict[str, list[Text]]  # The same texts with the model's signals, for the conditions read so far.
 

@@ -25,12 +25,14 @@ _WHEN = {
     Kind.STEP: "in sample",
     Kind.FINISH: "at the end of a reply",
     Kind.DETECT: "in detect",
+    Kind.DETECT_STRICTLY: "in detect_strictly",
     Kind.EXPLAIN: "in explain",
 }
 
 
 class _Loaded(BaseModel):
     needs_model: bool
+    has_strict_test: bool
     multiplier: float = Field(ge=1, allow_inf_nan=False)
 
 
@@ -61,6 +63,7 @@ class RemoteRunner(Runner):
         reply = self._call(Kind.LOAD, [from_json(header), from_bytes(secret), *map(from_bytes, spec.files.values())])
         loaded = self._parsed(Kind.LOAD, reply, _Loaded)
         self.needs_model, self.multiplier = loaded.needs_model, loaded.multiplier
+        self.has_strict_test = loaded.has_strict_test
 
     def start(self, ids: Ints, keys: Keys, seeds: Keys, prefix: Sequence[int] = ()) -> None:
         self._call(Kind.START, [_ints(ids), _keys(keys), _keys(seeds), _ints(prefix)])
@@ -73,19 +76,10 @@ class RemoteRunner(Runner):
         self._call(Kind.FINISH, [_ints(ids)])
 
     def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
-        key_sets = [own for _, own in zip(texts, keys, strict=True)]
-        if not key_sets:
-            return []
-        distinct = {id(own): _keys(own) for own in key_sets}  # Texts often share their keys, which then travel once.
-        places = {identity: place for place, identity in enumerate(distinct)}
-        request = [
-            np.concatenate(list(distinct.values())),
-            _ints([len(own) for own in distinct.values()]),
-            _ints([places[id(own)] for own in key_sets]),
-            *_text_arrays(texts),
-        ]
-        counts = [len(own) for own in key_sets]
-        return cut(checked_p_values(self._call(Kind.DETECT, request, 8 * sum(counts)), sum(counts)), counts)
+        return self._test(Kind.DETECT, texts, keys)
+
+    def detect_strictly(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
+        return self._test(Kind.DETECT_STRICTLY, texts, keys)
 
     def explain(self, text: Text, key: int) -> Explanation:
         reply = self._call(Kind.EXPLAIN, [_keys([key]), *_text_arrays([text])], _JSON_NUMBER_BYTES * len(text))
@@ -98,6 +92,21 @@ class RemoteRunner(Runner):
     def close(self) -> None:
         self._closed = True
         self._process.close()
+
+    def _test(self, kind: Kind, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
+        key_sets = [own for _, own in zip(texts, keys, strict=True)]
+        if not key_sets:
+            return []
+        distinct = {id(own): _keys(own) for own in key_sets}  # Texts often share their keys, which then travel once.
+        places = {identity: place for place, identity in enumerate(distinct)}
+        request = [
+            np.concatenate(list(distinct.values())),
+            _ints([len(own) for own in distinct.values()]),
+            _ints([places[id(own)] for own in key_sets]),
+            *_text_arrays(texts),
+        ]
+        counts = [len(own) for own in key_sets]
+        return cut(checked_p_values(self._call(kind, request, 8 * sum(counts)), sum(counts)), counts)
 
     def _call(self, kind: Kind, request: Sequence[Array], reply_bytes: int = 0) -> Array:
         """Return the one array of the reply, still unchecked; an empty one if there was none."""

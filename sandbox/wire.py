@@ -35,6 +35,7 @@ class Kind(IntEnum):
     FAILED = 10
     REFUSED = 11
     OUTPUT = 12
+    DETECT_STRICTLY = 13
 
 
 class Garbled(ValueError):

@@ -30,7 +30,8 @@ class Service:
         name, paths, overrides, vocabulary = json.loads(header.tobytes())
         files = {path: content.tobytes() for path, content in zip(paths, contents, strict=True)}
         self._runner = LocalRunner(instantiate(SchemeSpec(name, files, overrides), vocabulary), secret.tobytes())
-        return [from_json({"needs_model": self._runner.needs_model, "multiplier": self._runner.multiplier})]
+        traits = "needs_model", "multiplier", "has_strict_test"
+        return [from_json({name: getattr(self._runner, name) for name in traits})]
 
     def start(self, ids: Array, keys: Array, seeds: Array, prefix: Array) -> list[Array]:
         self._runner.start(ids, keys, seeds, prefix.tolist())
@@ -43,10 +44,11 @@ class Service:
         self._runner.finish(ids)
         return []
 
-    def detect(self, keys: Array, counts: Array, which: Array, *texts: Array) -> list[Array]:
-        key_sets = cut(keys, counts.tolist())
-        p_values = self._runner.detect(_texts(*texts), [key_sets[index] for index in which.tolist()])
-        return [np.concatenate(p_values)]
+    def detect(self, *request: Array) -> list[Array]:
+        return [np.concatenate(self._runner.detect(*_texts_and_keys(*request)))]
+
+    def detect_strictly(self, *request: Array) -> list[Array]:
+        return [np.concatenate(self._runner.detect_strictly(*_texts_and_keys(*request)))]
 
     def explain(self, key: Array, *texts: Array) -> list[Array]:
         found = self._runner.explain(_texts(*texts)[0], key.item())
@@ -57,6 +59,11 @@ class Service:
             "statistics": {name: float(value) for name, value in found.statistics.items()},
         }
         return [from_json(summary)]
+
+
+def _texts_and_keys(keys: Array, counts: Array, which: Array, *texts: Array) -> tuple[list[Text], list[Array]]:
+    key_sets = cut(keys, counts.tolist())
+    return _texts(*texts), [key_sets[index] for index in which.tolist()]
 
 
 def _texts(lengths: Array, tokens: Array, present: Array, *signals: Array) -> list[Text]:

@@ -21,7 +21,7 @@ from schemes.components.transforms import Transform
 from schemes.components.units import Unit
 from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.documents import Settings, validate
-from schemes.prf import as_hashes
+from schemes.prf import EMPTY_SEED, as_hashes
 from schemes.replies import Trace
 from schemes.sampling import NOT_ASKED, draw
 
@@ -47,6 +47,7 @@ class Recipe(Addressed):
     score: tuple[Annotated[Score, named("score")], ...] = ()
     transform: Annotated[Transform, named("transform")] = pydantic.Field("gumbel-race")  # type: ignore[assignment]
     detector: Annotated[Detector, named("detector")] = pydantic.Field("gamma")  # type: ignore[assignment]
+    strict: bool = False  # Whether to offer a second test, of the tokens that have a context.
 
     @pydantic.field_validator("score", mode="before")
     @classmethod
@@ -79,7 +80,7 @@ class Composed(Scheme, Plantable):
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.needs_model = recipe.detector.needs_model
-        self.multiplier = recipe.multiplier
+        self.multiplier, self.has_strict_test = recipe.multiplier, recipe.strict
         # A scheme whose replies meet the same scores again loads, and verification rejects it.
         self.distorts = not recipe.context.skips_repeats and not recipe.transform.reuses_seeds
         # Channels are made from the keys, and every other field is built on top of one.
@@ -127,6 +128,22 @@ class Composed(Scheme, Plantable):
             fields = self._possible_fields(keys[first : first + block])
             statistics[first : first + block] = _statistics(test, fields, block).max(axis=0)
         return self._p_values(test, statistics)
+
+    def detect_strictly(self, text: Text, keys: Keys) -> Floats:
+        """The words that have no context point to a channel, and only the other tokens are tested in it.
+
+        Those words keep their scores wherever they are pasted, so they say nothing of the wording. The two sets of
+        addresses are apart, so choosing the channel needs no correction.
+        """
+        evidence = self._addressing.evidence(text)
+        if not (free := evidence.seeds == EMPTY_SEED).any() or not self.has_strict_test:
+            return self.detect(text, keys)
+        if free.all() or not len(keys):
+            return np.ones(len(keys))
+        pointer, test = (self.recipe.detector.prepare(evidence.take(part)) for part in (free, ~free))
+        fields, at_once = self._possible_fields(as_hashes(keys)), max(len(keys), _LEAST_KEYS_AT_ONCE)
+        channels = _statistics(pointer, fields, at_once).argmax(axis=0)
+        return test.tail(_statistics(test, fields, at_once)[channels, np.arange(len(keys))])
 
     def explain(self, text: Text, key: int) -> Explanation:
         evidence = self._addressing.evidence(text)

@@ -82,12 +82,17 @@ class Explanation:
 
 
 class Scheme(ABC):
-    """A watermark. Both methods are pure: a token depends only on its request, a p-value on its text and key."""
+    """A watermark. Its methods are pure: a token depends only on its request, a p-value on its text and key."""
 
     needs_model: bool = False
+    has_strict_test: bool = False  # Set for any class that defines `detect_strictly`.
     multiplier: float = 1.0  # The loader multiplies every p-value by this.
     vocabulary: Sequence[str]  # Set by the loader: each id's text, with any leading space.
     assets: Path  # Set by the loader: the scheme's own folder.
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.has_strict_test = cls.detect_strictly is not Scheme.detect_strictly
 
     def setup(self) -> None:  # noqa: B027
         """Prepare tables, once `vocabulary` and `assets` are set."""
@@ -99,6 +104,13 @@ class Scheme(ABC):
     @abstractmethod
     def detect(self, text: Text, keys: Keys) -> Floats:
         """Return one p-value for each key."""
+
+    def detect_strictly(self, text: Text, keys: Keys) -> Floats:
+        """Optionally, p-values that are small only if the wording is the model's own, and not merely derived from it.
+
+        The strict verdict takes the larger of this and `detect`'s, so it is as sound as that is.
+        """
+        return self.detect(text, keys)
 
     def explain(self, text: Text, key: int) -> Explanation:
         """Return the p-value, with whatever evidence the scheme can show."""

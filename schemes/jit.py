@@ -36,7 +36,7 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _compile(function: Callable[..., Any], inline: str) -> Callable[..., Any]:
     # A scheme's own files are unpacked to a new folder on every load, so a cache of them would never be hit.
-    in_library = function.__module__.startswith(("schemes.", "verifier."))
+    in_library = function.__module__.startswith(("schemes.", "verifier.", "evaluator."))
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(kernel_folder())
     try:
         return numba.njit(function, cache=in_library, nogil=True, error_model="numpy", inline=inline)

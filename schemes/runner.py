@@ -23,6 +23,7 @@ class Runner(ABC):
 
     needs_model: bool
     multiplier: float
+    has_strict_test: bool = False
     secret: bytes = b""  # The hashing secret that all its keys work under. See `schemes.keys`.
 
     @abstractmethod
@@ -40,6 +41,10 @@ class Runner(ABC):
     @abstractmethod
     def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
         """The p-values of each text under its own keys."""
+
+    @abstractmethod
+    def detect_strictly(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
+        """The same from the scheme's second test. They are not valid on their own: see `schemes.views.Strict`."""
 
     @abstractmethod
     def explain(self, text: Text, key: int) -> Explanation: ...
@@ -62,7 +67,7 @@ class LocalRunner(Runner):
 
     def __init__(self, scheme: Scheme, secret: bytes = b"") -> None:
         self.scheme, self.secret, self._conceal = scheme, secret, concealer(secret)
-        self.needs_model = bool(scheme.needs_model)
+        self.needs_model, self.has_strict_test = bool(scheme.needs_model), bool(scheme.has_strict_test)
         self.multiplier = float(scheme.multiplier)
         self._requests: dict[int, Request] = {}
 
@@ -92,17 +97,24 @@ class LocalRunner(Runner):
             del self._requests[reply]
 
     def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
-        with concealing(self._conceal), blaming_the_scheme("in detect"):
-            return [
-                checked_p_values(np.array(self.scheme.detect(text.copy(), own.copy()), dtype=np.float64), len(own))
-                for text, own in zip(texts, keys, strict=True)
-            ]
+        return self._test("detect", texts, keys)
+
+    def detect_strictly(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
+        return self._test("detect_strictly", texts, keys)
 
     def explain(self, text: Text, key: int) -> Explanation:
         with concealing(self._conceal), blaming_the_scheme("in explain"):
             explanation = self.scheme.explain(text.copy(), key)
             checked_p_values(np.array([explanation.p_value], dtype=np.float64), 1)
         return explanation
+
+    def _test(self, method: str, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
+        with concealing(self._conceal), blaming_the_scheme(f"in {method}"):
+            test = getattr(self.scheme, method)
+            return [
+                checked_p_values(np.array(test(text.copy(), own.copy()), dtype=np.float64), len(own))
+                for text, own in zip(texts, keys, strict=True)
+            ]
 
 
 @contextmanager

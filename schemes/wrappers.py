@@ -1,5 +1,6 @@
 """What the loader puts around a scheme, so that its author need not think of multipliers or long keys."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +20,8 @@ class _Wrapper(Scheme):
     _scheme: Scheme
 
     def __init__(self, scheme: Scheme) -> None:
-        vars(self).update(_scheme=scheme, needs_model=scheme.needs_model, multiplier=scheme.multiplier)
+        traits = {name: getattr(scheme, name) for name in ("needs_model", "multiplier", "has_strict_test")}
+        vars(self).update(traits, _scheme=scheme)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_scheme"), name)
@@ -36,6 +38,9 @@ class Multiplied(_Wrapper):
 
     def detect(self, text: Text, keys: Keys) -> Floats:
         return self._multiplied(np.asarray(self._scheme.detect(text, keys), dtype=np.float64))
+
+    def detect_strictly(self, text: Text, keys: Keys) -> Floats:
+        return self._multiplied(np.asarray(self._scheme.detect_strictly(text, keys), dtype=np.float64))
 
     def explain(self, text: Text, key: int) -> Explanation:
         explanation = self._scheme.explain(text, key)
@@ -64,13 +69,10 @@ class WithLongKeys(_Wrapper):
             return self._scheme.sample(replace(request, key=parts.short), candidates, probs)
 
     def detect(self, text: Text, keys: Keys) -> Floats:
-        if np.asarray(keys).dtype != object:
-            return self._scheme.detect(text, keys)
-        p_values = []
-        for parts in map(split_key, keys):
-            with concealing(concealer(parts.secret)):
-                p_values.append(self._scheme.detect(text, as_hashes(parts.short)))
-        return np.concatenate(p_values)
+        return _under_any_keys(self._scheme.detect, text, keys)
+
+    def detect_strictly(self, text: Text, keys: Keys) -> Floats:
+        return np.maximum(self.detect(text, keys), _under_any_keys(self._scheme.detect_strictly, text, keys))
 
     def explain(self, text: Text, key: int) -> Explanation:
         if not is_long(key):
@@ -78,3 +80,13 @@ class WithLongKeys(_Wrapper):
         parts = split_key(key)
         with concealing(concealer(parts.secret)):
             return self._scheme.explain(text, parts.short)
+
+
+def _under_any_keys(test: Callable[[Text, Keys], Floats], text: Text, keys: Keys) -> Floats:
+    if np.asarray(keys).dtype != object:
+        return test(text, keys)
+    p_values = []
+    for parts in map(split_key, keys):
+        with concealing(concealer(parts.secret)):
+            p_values.append(test(text, as_hashes(parts.short)))
+    return np.concatenate(p_values)

@@ -63,7 +63,7 @@ def judge(by_stratum: ByStratum, sizes: Sizes) -> Check:
         summary = (
             f"Too many keys have too many false positives. In the stratum {row['name']} ({row['texts']:,} texts), "
             f"{level['bad_keys']:,} of {keys:,} keys flagged clearly more than α = {level['alpha']:g} of the texts; "
-            f"{level['rejected_from']:,} such keys reject. {len(failed)} of {len(strata)} strata failed."
+            f"at most {level['rejected_from'] - 1:,} may. {len(failed)} of {len(strata)} strata failed."
         )
     else:
         summary = (

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from schemes.contract import Text
 from schemes.progress import Progress
 from schemes.replies import Trace
 from schemes.secret import Secret
+from schemes.views import View
 from verifier import binomial, purity, whole_reply
 from verifier.features import measure
 from verifier.flags import count_flags, largest_excess, pooled_alphas, pooled_excess
@@ -39,6 +41,8 @@ class Scored(Protocol):
     def p_values(self) -> Floats: ...
     @property
     def true_index(self) -> int: ...
+    @property
+    def view(self) -> View: ...
 
 
 class Evaluated(Protocol):
@@ -60,7 +64,10 @@ def judge(
     progress: Progress,
 ) -> list[Check]:
     """`witnesses` are answers from verification. A scheme that reads the clock could have been honest only then."""
-    shards = [*_plan_purity(evaluation, sizes.fresh_workers, secret), *witnesses]
+    shards = [*witnesses, _plan_replays(evaluation, secret.child("traces"))]
+    for number, view in enumerate(dict.fromkeys(entry.view for entry in evaluation.scored)):
+        scored = [entry for entry in evaluation.scored if entry.view == view]
+        shards += (replace(own, view=view) for own in _plan_purity(scored, sizes.fresh_workers, secret.child(number)))
     replayed = tracked(scheduler.map(purity.run, shards, "fresh"), "Purity of the evaluation", len(shards), progress)
     return [
         judge_decoys(evaluation.scored, pooled_alphas(secret.child("levels"))),
@@ -98,7 +105,7 @@ def judge_real_replies(traces: Sequence[Trace], end_tokens: Ints) -> Check:
     return whole_reply.judge(learned + tested, "distortion_real_model", "real-model")
 
 
-def _plan_purity(evaluation: Evaluated, workers: int, secret: Secret) -> list[purity.Shard]:
+def _plan_purity(every: Sequence[Scored], workers: int, secret: Secret) -> list[purity.Shard]:
     """Shards for fresh workers, which between them recompute every marked text under its true key.
 
     A detector with a memory can learn the true keys, as they recur, and then flag whatever it meets under them. So each
@@ -110,7 +117,7 @@ def _plan_purity(evaluation: Evaluated, workers: int, secret: Secret) -> list[pu
     def shuffled[Item](items: Sequence[Item]) -> list[Item]:
         return [items[index] for index in rng.permutation(len(items))]
 
-    scored = shuffled(evaluation.scored)
+    scored = shuffled(every)
     # Attacked texts are taken first, since those are the ones that an honest detector misses.
     marked = sorted((entry for entry in scored if entry.marked), key=lambda entry: entry.condition == "clean")
     claims = defaultdict(list)
@@ -124,8 +131,13 @@ def _plan_purity(evaluation: Evaluated, workers: int, secret: Secret) -> list[pu
         probes += [purity.probe(e.text, e.keys, e.p_values, rng) for e in scored[worker::workers][:_PROBES_A_WORKER]]
         probes += [_one_key(entry, 0) for entry in marked[worker::workers]]
         shards.append(purity.Shard(secret.child(worker), probes=probes))
-    traces = [*shuffled(evaluation.true_traces)[:_MOST_REPLAYS], *evaluation.control_traces[: _MOST_REPLAYS // 4]]
-    return [*shards, purity.Shard(secret.child("traces"), traces=traces)]
+    return shards
+
+
+def _plan_replays(evaluation: Evaluated, secret: Secret) -> purity.Shard:
+    chosen = secret.rng().permutation(len(evaluation.true_traces))[:_MOST_REPLAYS]
+    traces = [evaluation.true_traces[index] for index in chosen]
+    return purity.Shard(secret, traces=[*traces, *evaluation.control_traces[: _MOST_REPLAYS // 4]])
 
 
 def _one_key(entry: Scored, shift: int) -> purity.Probe:

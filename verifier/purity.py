@@ -16,6 +16,7 @@ from schemes.replies import Replies, Trace
 from schemes.runner import Runner
 from schemes.sampling import NOT_ASKED, Offer
 from schemes.secret import Secret
+from schemes.views import View, plain
 from verifier.materials import Materials
 from verifier.report import Check
 from verifier.stand_in import as_text
@@ -45,6 +46,7 @@ class Shard:
     secret: Secret
     probes: Sequence[Probe] = ()
     traces: Sequence[Trace] = ()
+    view: View = plain  # The test that gave the probes' p-values.
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,9 @@ def probe(text: Text, keys: Keys, p_values: Floats, rng: np.random.Generator) ->
     return Probe(text, keys[chosen], p_values[chosen])
 
 
-def bait(runner: Runner, materials: Materials, shard: tuple[Secret, int]) -> tuple[list[Probe], list[Trace]]:
+def bait(runner: Runner, materials: Materials, shard: tuple[Secret, int, View]) -> tuple[list[Probe], list[Trace]]:
     """For a scheme that remembers: here alone, keys recur, and one worker both generates and detects."""
-    secret, tokens = shard
+    secret, tokens, view = shard
     rng, stand_in = secret.rng(), materials.stand_in
     keys, seeds, other_seeds, other_keys = secret.keys(4 * _OWN_REPLIES).reshape(4, -1)
     traces = stand_in.generate(runner, keys, seeds, tokens, rng)
@@ -74,7 +76,7 @@ def bait(runner: Runner, materials: Materials, shard: tuple[Secret, int]) -> tup
     texts += [text.take(np.flatnonzero(rng.random(len(text)) < 0.5)) for text in texts]
     texts += [materials.corpus[int(row)] for row in rng.integers(len(materials.corpus), size=_OWN_REPLIES)]
     asked = np.append(keys, other_keys)
-    return [Probe(text, asked, runner.detect([text], [asked])[0]) for text in texts], traces
+    return [Probe(text, asked, view(runner).detect([text], [asked])[0]) for text in texts], traces
 
 
 def plan(probes: Sequence[Probe], traces: Sequence[Trace], secret: Secret) -> list[Shard]:
@@ -86,6 +88,7 @@ def plan(probes: Sequence[Probe], traces: Sequence[Trace], secret: Secret) -> li
 
 
 def run(runner: Runner, _: Materials, shard: Shard) -> Result:
+    runner = shard.view(runner)
     changes = _recompute(runner, shard.probes, shard.secret) if shard.probes else []
     batches = [[trace] for trace in shard.traces[:_REPLAYED_ALONE]] + [list(shard.traces[_REPLAYED_ALONE:])]
     changes += [change for batch in batches if batch for change in _replay(runner, batch)]

@@ -5,6 +5,7 @@ import numpy as np
 from schemes.runner import Runner
 from schemes.sampling import Offer
 from schemes.secret import Secret
+from schemes.views import Strict
 from verifier.materials import Materials
 from verifier.stand_in import as_text
 
@@ -29,5 +30,5 @@ def exercise(runner: Runner, materials: Materials, secret: Secret) -> None:
     passage = materials.corpus[0]
     texts = [passage, *(passage.head(length) for length in range(10)), as_text(trace, runner.needs_model)]
     for some_keys in (keys[:1], keys, secret.keys(33)):
-        runner.detect(texts, [some_keys] * len(texts))
+        Strict(runner).detect(texts, [some_keys] * len(texts))
     runner.explain(texts[-1], trace.key)

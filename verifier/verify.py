@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from schemes.progress import Progress
 from schemes.replies import Trace
 from schemes.secret import Secret
+from schemes.views import Strict, View, plain
 from verifier import bad_keys, given_key, one_step, over_key, purity, trial, whole_reply
 from verifier.features import Sums
 from verifier.flags import Excess
@@ -23,6 +24,7 @@ class Traits:
 
     needs_model: bool
     multiplier: float
+    has_strict_test: bool = False
 
 
 class Verification:
@@ -98,15 +100,24 @@ class Verification:
         """Test that answers depend only on their inputs. It recomputes some of the other checks', so it comes last."""
         secret = self._secret.child("purity")
         self._progress("Purity", 0, 1)
-        shard = secret.child("bait"), self._sizes.reply_tokens
-        ((baited, recurring),) = self._scheduler.map(purity.bait, [shard], "generation")
+        baited, recurring = self._bait(secret.child("bait"), plain)
         order = secret.child("sample").rng().permutation(len(self._probes))
         sample = [self._probes[index] for index in order[: purity.MOST_PROBES - len(baited)]]
         shards = purity.plan(baited + sample, recurring + self._traces, secret)
-        check = purity.judge(list(self._scheduler.map(purity.run, shards, "fresh")))
         self.witnesses = purity.plan(sample, self._traces, secret.child("later"))
+        if self._traits.has_strict_test:  # Its soundness follows from the first test's, so only this is left to check.
+            strict = purity.Shard(
+                secret.child("strict"), self._bait(secret.child("strict bait"), Strict)[0], view=Strict
+            )
+            shards.append(strict)
+            self.witnesses.append(strict)
+        check = purity.judge(list(self._scheduler.map(purity.run, shards, "fresh")))
         self._progress("Purity", 1, 1)
         return check
+
+    def _bait(self, secret: Secret, view: View) -> tuple[list[purity.Probe], list[Trace]]:
+        (found,) = self._scheduler.map(purity.bait, [(secret, self._sizes.reply_tokens, view)], "generation")
+        return found
 
     def _run_replies(self, shards: list[whole_reply.Shard], task: str) -> Sums:
         total = None

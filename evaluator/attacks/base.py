@@ -9,6 +9,7 @@ from typing import Any
 
 from evaluator.fidelity import Fidelity
 from schemes.secret import Secret
+from schemes.views import plain
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Attack(ABC):
     """Edits texts to remove a watermark. All its randomness comes from the secret that it is called with."""
 
     costly = False  # Whether it needs a model.
+    view = staticmethod(plain)  # How the texts that it made are tested.
 
     @property
     @abstractmethod

@@ -57,9 +57,13 @@ class LocalWriter(Writer):
         jobs = [
             Job(prompt, 0, seed, limit, 1, _PER_ROW) for prompt, seed, limit in zip(prompts, seeds, limits, strict=True)
         ]
-        replies = self.engine.complete(jobs, self.retry if attempt else self.first_try, self.task)
+        replies = self.complete(texts, jobs, self.retry if attempt else self.first_try)
         ended = (tokens[-1] in self.engine.end_tokens for tokens in replies)
         return [text if whole else None for text, whole in zip(self.engine.decode(replies), ended, strict=True)]
+
+    def complete(self, texts: list[str], jobs: list[Job], sampling: Sampling) -> list[Ints]:
+        """The model's answer to the job for each text."""
+        return self.engine.complete(jobs, sampling, self.task)
 
     @abstractmethod
     def encode(self, messages: list[str]) -> list[Ints]: ...

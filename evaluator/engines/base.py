@@ -55,9 +55,11 @@ class Engine(ABC):
     def read(self, texts: Sequence[Ints], task: str) -> list[Text]:
         """Score each text with the model, without a prompt: its tokens' log-probabilities, entropies and rivals."""
 
-    def complete(self, jobs: Sequence[Job], sampling: Sampling, task: str) -> list[Ints]:
-        """Write an unwatermarked reply to each job, and return their tokens in order."""
-        replies = {index: trace.tokens for index, trace in self.generate(unwatermarked(), jobs, sampling, task)}
+    def complete(self, jobs: Sequence[Job], sampling: Sampling, task: str, runner: Runner | None = None) -> list[Ints]:
+        """Write a reply to each job, by default unwatermarked, and return their tokens in order."""
+        replies = {
+            index: trace.tokens for index, trace in self.generate(runner or unwatermarked(), jobs, sampling, task)
+        }
         return [replies[index] for index in range(len(jobs))]
 
     @property

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from evaluator.engines.base import Engine
+from evaluator.engines.masked import MaskedModel
 from evaluator.engines.transformers import TransformersEngine
 from evaluator.models import ModelFolder, attacker_precision, locate
 from evaluator.protocol import Protocol
@@ -44,6 +45,11 @@ class EnginePool:
         if folder not in self._attackers:
             self._attackers[folder] = self._build(TransformersEngine, folder, -1)
         return self._attackers[folder]
+
+    @cached_property
+    def masked(self) -> MaskedModel:
+        """The model that fills gaps."""
+        return MaskedModel(locate(self._protocol.masked_model), self._progress, self._gpus[-1] if self._gpus else None)
 
     def check(self) -> None:
         """Fail now if a GPU or vLLM is missing, or the model will not fit. On a CPU this leaves torch unloaded."""

@@ -50,6 +50,7 @@ class Bank:
     cache: Cache
     secret: Secret
     size: int | None = None  # So many replies are sure to be wanted, so the shards need not start small.
+    one_key: bool = False  # Whether a scheme answers every prompt under the same key.
 
     def unwatermarked(self, count: int) -> Iterator[Shard]:
         """The shards that hold the model's own first `count` replies. The last may hold more."""
@@ -90,7 +91,8 @@ class Bank:
             yield from self._each(shard, count)
 
     def keys(self, secret: Secret) -> Keys:
-        return secret.child("keys").keys(len(self.prompts))
+        keys = secret.child("keys").keys(len(self.prompts))
+        return np.full_like(keys, keys[0]) if self.one_key else keys
 
     def _each(self, shard: Callable[[range], Shard], count: int) -> Iterator[Shard]:
         ranges, copies = shard_ranges(count, self.workload.protocol.batch_size, self.size), self.workload.engine.copies

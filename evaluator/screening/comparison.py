@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from evaluator.metrics import REPETITION, ROBUSTNESS, Method
+from evaluator.forgery.findings import Stealing
+from evaluator.metrics import FORGERY, REPETITION, ROBUSTNESS, Method
 from evaluator.paired import difference, mean_estimate
 from evaluator.results import Estimate, Result
 from evaluator.screening.lab import Lab
@@ -21,13 +22,17 @@ class Compared:
     """One scheme of a comparison."""
 
     name: str
-    results: dict[str, Result]  # By metric: robustness, each condition's rate, and the estimate of repetition.
+    results: dict[
+        str, Result
+    ]  # By metric: robustness, each condition's rate, the estimate of repetition, and any forgeries.
     outcomes: Outcomes
+    stealing: Stealing | None = None
 
     def to_json(self) -> dict[str, Any]:
         alarms = self.outcomes.false_alarms
         metrics = {name: result.to_json() for name, result in self.results.items()}
-        return {"name": self.name, "metrics": metrics, "false_alarms": alarms and alarms._asdict()}
+        stealing = {"stealing": asdict(self.stealing)} if self.stealing else {}
+        return {"name": self.name, "metrics": metrics, "false_alarms": alarms and alarms._asdict(), **stealing}
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,8 @@ class Comparison:
         """A sentence or two on each later scheme, and a warning for any whose p-values cannot be right."""
         first = self.schemes[0].name
         for scheme, gaps in zip(self.schemes[1:], self.differences, strict=True):
-            yield self._on_robustness(scheme.name, first, gaps[ROBUSTNESS.name]) + _on_repetition(gaps[REPETITION.name])
+            more = _on_repetition(gaps[REPETITION.name]) + _on_forgery(gaps.get(FORGERY))
+            yield self._on_robustness(scheme.name, first, gaps[ROBUSTNESS.name]) + more
         for scheme in self.schemes:
             alarms, allowed = scheme.outcomes.false_alarms, 100 * scheme.outcomes.alpha
             if alarms and scheme.outcomes.flags_wrong_keys:
@@ -113,8 +119,19 @@ def compare(lab: Lab, specs: Sequence[SchemeSpec], replies: int, method: Method 
         by_group = lab.repetition.estimate(spec)
         repetition = Result(REPETITION, *mean_estimate(by_group), by_prompt=(by_group,))
         results = outcomes.results(lab.evaluator.metrics) | {REPETITION.name: repetition}
-        schemes.append(Compared(spec.name, results, outcomes))
+        if lab.evaluator.protocol.forgery:
+            forged = lab.forge(spec)
+            schemes.append(Compared(spec.name, results | forged.results, outcomes, forged.stealing))
+        else:
+            schemes.append(Compared(spec.name, results, outcomes))
     return Comparison(schemes, method, replies, lab.bank.prompts, obstacles)
+
+
+def _on_forgery(gap: Estimate | None) -> str:
+    if not (gap and gap.excludes_zero):
+        return ""
+    word = "easier" if gap.value > 0 else "harder"
+    return f" It is {word} to forge by stealing, by {abs(gap.value):.0f} ± {gap.high - gap.value:.0f} points."
 
 
 def _on_repetition(gap: Estimate) -> str:

@@ -5,11 +5,12 @@ Planting says nothing of several replies under one key. To see how alike those a
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 
-from schemes.arrays import Ints
-from schemes.replies import Trace
+from schemes.arrays import Ints, Keys
+from schemes.replies import Replies, Trace
 from schemes.runner import Runner
 from schemes.sampling import Offer
 from schemes.secret import Secret
@@ -40,16 +41,19 @@ class Imitation:
 
     def replies(self, runner: Runner, groups: int, replies: int, secret: Secret) -> list[list[Ints]]:
         """A scheme's replies, in groups that each have one prompt and one key."""
-        ids = np.arange(groups * replies)
+        keys, group = secret.child("keys").keys(groups).repeat(replies), np.arange(groups).repeat(replies)
+        written = [trace.tokens for trace in self.write(runner, keys, group, secret)]
+        return list(map(list, batched(written, replies, strict=True)))
+
+    def write(self, runner: Runner, keys: Keys, groups: Ints, secret: Secret) -> list[Trace]:
+        """A reply for each key. Those of one group answer one prompt."""
+        ids, replies = np.arange(len(keys)), Replies(runner, keys, secret.child("seeds").keys(len(keys)))
         written: list[tuple[int, ...]] = [(_START,)] * len(ids)
-        runner.start(ids, secret.child("keys").keys(groups).repeat(replies), secret.child("seeds").keys(len(ids)))
         for _ in range(self.length):
-            rows = [self._row(reply // replies, tokens) for reply, tokens in enumerate(written)]
-            offer = Offer.free(self._candidates[rows], self._probs[rows])
-            chosen = offer.tokens(runner.step(ids, offer)).tolist()
+            rows = list(map(self._row, groups.tolist(), written, strict=True))
+            chosen = replies.step(ids, Offer.free(self._candidates[rows], self._probs[rows])).tolist()
             written = [(*tokens, token) for tokens, token in zip(written, chosen, strict=True)]
-        runner.finish(ids)
-        return list(map(list, np.array(written)[:, 1:].reshape(groups, replies, -1)))
+        return replies.finish()
 
     def _row(self, group: int, tokens: tuple[int, ...]) -> int:
         """The whole reply so far picks among the matches, so equal replies get equal offers, as from a real model."""

@@ -11,6 +11,7 @@ import numpy as np
 from evaluator.detection import TextToScore, score
 from evaluator.engines.base import unwatermarked
 from evaluator.fidelity import Fidelity
+from evaluator.forgery.measuring import Forgeries
 from evaluator.intervals import rate
 from evaluator.metrics import Method
 from evaluator.pipeline import Evaluator
@@ -28,6 +29,8 @@ from schemes.replies import Trace
 from schemes.runner import LocalRunner, Runner, blaming_the_scheme
 from schemes.secret import Secret
 from schemes.spec import CODE_FILE, SchemeSpec
+from schemes.views import Searching
+from schemes.windows import searched
 
 DRAWS = 8  # Of the keyed values, for each reply. With more, nearly all the noise that is left comes from the replies.
 _DECOYS = 15
@@ -75,7 +78,7 @@ class Lab:
         if spec.has_code and not self._trusts:
             return _refusal(spec, "without --trust its code must stay in the sandbox")
         try:
-            _planted(self._load(spec), self._made_up_reply, np.zeros(1, dtype=np.uint64), [])
+            _planted(self._load(spec), self._made_up_reply, np.zeros(1, dtype=np.uint64), [], [])
         except Inexact as reason:
             return _refusal(spec, reason)
         return None
@@ -101,6 +104,7 @@ class Lab:
         schemes, conditions = list(map(self._load, specs)), self.evaluator.protocol.conditions
         tables = np.empty((len(schemes), len(conditions), replies, draws))
         keys, fidelities = self._secret.child("draws").keys(replies * draws).reshape(replies, draws), []
+        searches = [self.evaluator.view_of(name) is Searching for name in conditions]
         for shard in self.bank.unwatermarked(replies):
             wanted = [number for number in shard.traces if number < replies]
             texts = {needs: self._texts(shard, needs) for needs in {scheme.needs_model for scheme in schemes}}
@@ -108,7 +112,7 @@ class Lab:
                 try:
                     for number in wanted:
                         own = [by_number.get(number) for by_number in texts[scheme.needs_model]]
-                        tables[place, :, number] = _planted(scheme, shard.traces[number], keys[number], own)
+                        tables[place, :, number] = _planted(scheme, shard.traces[number], keys[number], own, searches)
                 except Inexact as reason:  # `obstacle` tries only one reply.
                     raise BadInput(f"{_refusal(spec, reason)} Use --method generated.") from None
                 self._progress("Planting", wanted[0] * len(specs) + (place + 1) * len(wanted), replies * len(specs))
@@ -133,12 +137,22 @@ class Lab:
                     for number, text in self._read(part, runner.needs_model).items()
                     if number < replies
                 ]
-                for item in score(runner, name, to_score, keys, _DECOYS, secret.child(name), self._progress):
+                view = self.evaluator.view_of(name)
+                for item in score(runner, name, to_score, keys, _DECOYS, secret.child(name), self._progress, view):
                     p_values[item.prompt_number] = item.p_value
                     wrong.append(np.delete(item.p_values, item.true_index))
         flagged = np.concatenate(wrong) < self.evaluator.protocol.alpha
         alarms = rate(int(flagged.sum()), flagged.size)
         return replace(self._outcomes(table, fidelities), method=Method.GENERATED, false_alarms=alarms)
+
+    def forge(self, spec: SchemeSpec) -> Forgeries:
+        """Steal from a scheme's real replies. Only the first use of a sampler costs those."""
+        own, secret = self.evaluator, self._secret.child("stolen")
+        count = own.protocol.stolen_replies
+        bank = Bank(own.workload, own.forging.known_prompts, {}, own.cache, secret, count, one_key=True)
+        shards = bank.marked(count, partial(self.open, spec), secret)
+        stolen = [trace for shard in shards for trace in shard.traces.values()]
+        return own.forging.measure(partial(self.open_here, spec), stolen, self._secret.child("forgery"))
 
     def open(self, spec: SchemeSpec) -> Runner:
         """A runner that the model can write with, in whichever process the model is."""
@@ -175,11 +189,19 @@ class Lab:
         return Outcomes(p_values, len(self.bank.prompts), protocol.alpha, attacks=attacks)
 
 
-def _planted(scheme: Plantable, reply: Trace, keys: Keys, texts: Sequence[Text | None]) -> list[Floats]:
+def _planted(
+    scheme: Plantable, reply: Trace, keys: Keys, texts: Sequence[Text | None], searches: Sequence[bool]
+) -> list[Floats]:
     """For each version of a reply, its p-value in each draw. One whose attack failed has NaN."""
+
+    def p_values(text: Text | None, search: bool) -> Floats:
+        if text is None:
+            return np.full(len(keys), np.nan)
+        return searched(text, lambda parts: list(map(test, parts))) if search else test(text)
+
     with blaming_the_scheme("while it was planted", unless=Inexact):
         test = scheme.plant(reply, keys)
-        return [np.full(len(keys), np.nan) if text is None else test(text) for text in texts]
+        return list(map(p_values, texts, searches, strict=True))
 
 
 def _refusal(spec: SchemeSpec, reason: object) -> str:

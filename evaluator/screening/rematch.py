@@ -28,6 +28,7 @@ def rematch(
             groups = lab.repetition.measure(
                 spec, protocol.keys * protocol.diversity_prompts, protocol.diversity_replies
             )
+            forged = lab.forge(spec).results if protocol.forgery else {}
         except SchemeFailure as failure:
             yield replace(blank, problem=str(failure))
             continue
@@ -35,4 +36,5 @@ def rematch(
             yield replace(blank, problem="It flagged too many texts under wrong keys.")
         else:
             repetition = Result(REPETITION, *mean_estimate(groups), by_prompt=(groups,))
-            yield replace(blank, results=outcomes.results(lab.evaluator.metrics) | {REPETITION.name: repetition})
+            results = outcomes.results(lab.evaluator.metrics) | {REPETITION.name: repetition} | forged
+            yield replace(blank, results=results)

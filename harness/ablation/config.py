@@ -21,7 +21,17 @@ from schemes.spec import COMPONENT_FILE, SchemeSpec, read_spec
 
 REFERENCE = "reference"
 MOST_VARIANTS = 2_000
-_UNUSED = ("keys", "null_replies", "control_replies", "decoys", "attacker", "samples", "rewritten_null_replies")
+_UNUSED = (
+    "keys",
+    "null_replies",
+    "control_replies",
+    "decoys",
+    "attacker",
+    "samples",
+    "rewritten_null_replies",
+    "forgery",
+    "held_back",
+)
 
 
 class StudySettings(Settings):
@@ -96,7 +106,7 @@ def _study(name: str, own: StudySettings, settings: AblationSettings, path: Path
         if setting in evaluation:
             raise BadInput(
                 f"{source}: remove evaluation.{setting}. An ablation gives each prompt a key of its own, "
-                "runs no controls and uses local attackers."
+                "runs no controls, forges nothing and uses local attackers."
             )
     evaluation = with_paths_resolved(evaluation, path.parent, "evaluation")
     protocol = validate(Protocol, evaluation | {"null_replies": 1}, f"{source}.evaluation")

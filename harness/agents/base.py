@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from evaluator.metrics import Metric
+from evaluator.metrics import SUMMARIES, Metric
 from harness.budget import Account
 from harness.cancellation import Cancellation
 from harness.config.campaign import AgentSettings, SandboxSettings
@@ -15,6 +15,7 @@ from harness.endpoint.server import Endpoint
 from harness.grading import Profile
 from harness.grading.trials import Trials
 from harness.results.entries import Entry
+from harness.results.objective import Objective
 from harness.store.directions import Direction
 from harness.store.transcripts import Transcript
 
@@ -55,8 +56,15 @@ class Facts:
     history: list[Entry]  # The baselines, and this line-up's submissions.
     profile: Profile
     metrics: list[Metric]  # What a submission is measured by.
+    objective: Objective = field(default_factory=Objective)
     has_a_search: bool = False  # Whether another line-up is the search.
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+
+    @property
+    def aims(self) -> list[Metric]:
+        """The metrics that the objective names, those that rank first."""
+        known = {metric.name: metric for metric in (*SUMMARIES, *self.metrics)}
+        return [known[name] for name in self.objective.names]
 
 
 class OpenSandbox(Protocol):

@@ -61,6 +61,7 @@ def briefed(run: Run, lineup: Lineup, agent: Agent, cancellation: Cancellation) 
 
 
 def _facts(run: Run, lineup: Lineup, agent: Agent, settings: AgentSettings) -> Facts:
+    profile = run.plan.profile
     with run.store.read() as session:
         caps = Caps(session, run.campaign_id)
         made = next(caps.meters(lineup.id, agent.id)).submissions(session)
@@ -74,8 +75,9 @@ def _facts(run: Run, lineup: Lineup, agent: Agent, settings: AgentSettings) -> F
             gpus=_gpus_each(run),
             worker_packages=run.grader.worker_packages(),
             history=history(session, seen_by(run.campaign_id, lineup.id)),
-            profile=run.plan.profile,
-            metrics=list(run.plan.profile.evaluation.declarations().values()),
+            profile=profile.model_copy(update={"evaluation": profile.evaluation.for_agents()}),
+            metrics=list(profile.evaluation.for_agents().declarations().values()),
+            objective=run.plan.config.aim,
             has_a_search=run.plan.has_a_search,
             sandbox=run.plan.config.sandbox,
         )

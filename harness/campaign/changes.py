@@ -26,6 +26,8 @@ def require_the_same_experiment(campaign: Campaign, recorded: Config, given: Con
             "The baselines, the line-ups, or an agent's api, model, effort, price or start differ from those that this "
             "campaign began with. Restore them, or start a new campaign."
         )
+    if recorded.aim != given.aim:
+        raise BadInput("The objective differs from the one that this campaign's agents were given. Restore it.")
     for lineup in campaign.lineups:
         if folder and read_brief(given.named_lineups()[lineup.name], folder) != lineup.brief:
             raise BadInput(

@@ -45,7 +45,7 @@ class Plan:
 
 def make_plan(config: Config, make_grader: GraderFactory | None = None, resuming: bool = False) -> Plan:
     """Load what `config` names, and refuse settings that are unsafe or that could spend without a cap."""
-    profile = load_profile(config.profile, config.grader)
+    profile = load_profile(config.profile, config.grader).aiming_at(config.aim)
     if shared := sorted(set(profile.gpus) & set(config.sandbox.gpus)):
         raise BadInput(
             f"GPU {shared[0]} is in both `sandbox.gpus` and `grader.gpus`. The grader keeps its models loaded, and "

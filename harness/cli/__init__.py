@@ -9,7 +9,7 @@ from importlib import import_module
 
 import typer
 
-from harness.cli.console import Warnings, say
+from harness.cli.console import Warnings, discard, say
 from harness.endpoint import in_a_sandbox
 from schemes.errors import BadInput, Fault, SchemeFailure
 
@@ -54,6 +54,9 @@ def main() -> None:
     logging.lastResort = Warnings(logging.WARNING)
     try:
         build_app()(prog_name="automark")
+    except SystemExit as leaving:
+        if not isinstance(leaving.__context__, BrokenPipeError):  # Typer gives 1 to a stream that `head` cuts short.
+            raise
     except BadInput as error:
         _fail(error, BAD_INPUT)
     except SchemeFailure as error:
@@ -63,6 +66,11 @@ def main() -> None:
     except Exception:
         # Python's own status would be 1, which means that a scheme was rejected.
         _fail(f"A bug in automark.\n{traceback.format_exc()}", FAULT)
+    finally:
+        try:
+            sys.stdout.flush()
+        except BrokenPipeError:
+            discard(sys.stdout)
 
 
 def _fail(message: object, status: int) -> None:

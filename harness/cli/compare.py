@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from evaluator.metrics import Method
+from evaluator.metrics import FORGERIES, Method
 from evaluator.results import Estimate
 from harness.cli.common import Db, Json
 from harness.cli.console import out, print_json, say
-from harness.cli.grade import ConfigOption, Gpus, Model, ProfileOption, Prompts, SandboxOption, Trust, Usd
+from harness.cli.grade import ConfigOption, Forgery, Gpus, Model, ProfileOption, Prompts, SandboxOption, Trust, Usd
 from harness.cli.tables import plain, table
+from harness.cli.verdicts import show_forgeries
 from harness.lookup import read_scheme
 from harness.text import inert
 from schemes.errors import BadInput
@@ -41,6 +42,7 @@ def compare(
     method: Annotated[
         Method | None, typer.Option(case_sensitive=False, help="By default planted, if that is exact for every scheme.")
     ] = None,
+    forgery: Forgery = False,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write each reply's results to a .csv or .jsonl file.")
     ] = None,
@@ -64,7 +66,8 @@ def compare(
     if save and save.suffix.lower() not in (".csv", ".jsonl"):
         raise BadInput(f"--save takes a file whose name ends in .csv or .jsonl, not {save.name}.")
     specs = [read_scheme(scheme, db) for scheme in schemes]
-    job = Standalone(specs, config, profile, {"prompts": prompts, "model": model, "gpus": gpus}, seed, usd, db)
+    overrides = {"prompts": prompts, "model": model, "gpus": gpus, "forgery": forgery}
+    job = Standalone(specs, config, profile, overrides, seed, usd, db)
     job.profile = job.profile.for_a_bank_alone()
     with drafted(save, False, force) if save else nullcontext() as draft:
         with job.grader(sandbox, trust, needs_corpus=False) as grader:
@@ -93,17 +96,21 @@ def _save(found: Comparison, path: Path, as_csv: bool) -> None:
 
 
 def _show(found: Comparison) -> None:
-    metrics = [result.metric for result in found.schemes[0].results.values()]
+    metrics = [result.metric for name, result in found.schemes[0].results.items() if name not in FORGERIES]
     listing = table("Scheme", *(inert(metric.heading) for metric in metrics), right=range(1, 1 + len(metrics)))
     for scheme, gaps in zip(found.schemes, [None, *found.differences], strict=True):
-        cells = [Text(f"{result.value:.1f}") for result in scheme.results.values()]
+        cells = [Text(f"{scheme.results[metric.name].value:.1f}") for metric in metrics]
         mean = next(iter(scheme.results.values()))
         cells[0] = Text.assemble((cells[0].plain, "bold"), (f" ± {(mean.high - mean.low) / 2:.1f}", "dim"))
         listing.add_row(plain(scheme.name, "bold"), *cells)
         if gaps:
-            changes = (_gap(gap, with_margin=name == mean.metric.name) for name, gap in gaps.items())
+            changes = (_gap(gaps[metric.name], with_margin=metric == mean.metric) for metric in metrics)
             listing.add_row(Text("  difference", "dim"), *changes)
     out.print(listing, "")
+    for scheme in found.schemes:
+        if scheme.stealing:
+            out.print(plain(scheme.name, "bold"))
+            show_forgeries(scheme.results, scheme.stealing)
     for verdict in found.verdicts():
         out.print(inert(verdict, one_line=True))
     notes = [

@@ -2,11 +2,12 @@
 
 import json
 import logging
+import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 from rich.console import Console
 from rich.text import Text
@@ -18,20 +19,29 @@ from schemes.progress import Progress, silent
 LINE_SECONDS = 15  # Between two lines about one task, when there is no terminal to draw bars on.
 
 
-class _Messages(Console):
+class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """Rich would exit, but a campaign must outlive whoever was reading its log."""
+        """Rich would exit with 1, which means "rejected". And a campaign must outlive whoever was reading its log."""
         self.quiet = True
+        discard(self.file)
+
+
+def discard(stream: IO[str]) -> None:
+    """Send whatever else is written nowhere, once the reader has gone."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 # With markup and emoji codes off, no string can style itself. Style through `rich.text.Text`.
-out = Console(markup=False, emoji=False, highlight=False)
-err = _Messages(markup=False, emoji=False, highlight=False, stderr=True)
+out = _Console(markup=False, emoji=False, highlight=False)
+err = _Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def print_json(data: Any) -> None:
     """Strict JSON, in ASCII. It has no NaN or infinity, so those become null."""
-    print(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=2))
+    try:
+        print(json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=2), flush=True)
+    except BrokenPipeError:
+        out.on_broken_pipe()
 
 
 def say(message: object, style: str = "") -> None:

@@ -29,7 +29,7 @@ def print_as_json(deployments: Sequence[Deployment], alpha: float, findings: Ite
     doubt = _doubt(deployments)
     try:
         for number, finding in enumerate(findings):
-            print(",\n" if number else "\n", json.dumps(_record(finding, doubt)), end="")
+            print(",\n" if number else "\n", json.dumps(_record(finding, alpha, doubt)), end="")
     finally:
         print("\n]}")
 
@@ -42,6 +42,8 @@ def print_as_lines(deployments: Sequence[Deployment], alpha: float, findings: It
         verdicts[finding.verdict] += 1
         line = f"{finding.source}: {finding.verdict} ({', '.join(_details(finding, len(deployments) > 1))})"
         print(inert(f"{line}. {doubt}" if doubt and finding.verdict == "not detected" else line, one_line=True))
+        if wording := _on_the_wording(finding, alpha):
+            print(f"  {wording}")
         for passage in finding.passages if finding.searched else ():
             print(f"  Marked from character {passage.start:,} to {passage.end:,} (p = {passage.p_value:.3g}).")
         if console and finding.evidence is None:
@@ -64,6 +66,15 @@ def _doubt(deployments: Sequence[Deployment]) -> str | None:
     )
 
 
+def _on_the_wording(finding: Finding, alpha: float) -> str:
+    """Which of its two tests a flagged text passes, if the scheme has two."""
+    if (strict := finding.strict_p_value) is None or finding.verdict != "watermarked":
+        return ""
+    if strict < alpha:
+        return f"It holds the model's own wording (strict p = {strict:.3g}), though a few words may have been changed."
+    return f"It derives from marked text, but may be reworded or forged: it fails the strict test (p = {strict:.3g})."
+
+
 def _details(finding: Finding, name_the_key: bool) -> list[str]:
     details = [
         f"p = {finding.p_value:.3g}",
@@ -79,12 +90,14 @@ def _details(finding: Finding, name_the_key: bool) -> list[str]:
     return details
 
 
-def _record(finding: Finding, doubt: str | None) -> dict[str, Any]:
+def _record(finding: Finding, alpha: float, doubt: str | None) -> dict[str, Any]:
     record = {
         "source": finding.source,
         "verdict": finding.verdict,
         "watermarked": finding.verdict == "watermarked",
         "p_value": finding.p_value,
+        "strict_p_value": finding.strict_p_value,
+        "own_wording": None if finding.strict_p_value is None else finding.strict_p_value < alpha,
         "key_file": finding.key_file,
         "tokens": finding.tokens,
         "scored": finding.scored,

@@ -42,6 +42,9 @@ ConfigOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A campaign file, for its profile, `grader` block and dollar cap.")
 ]
 Gpus = Annotated[list[int] | None, typer.Option("--gpu", metavar="N", help="A GPU to use. Repeat it for more.")]
+Forgery = Annotated[
+    bool, typer.Option("--forgery", help="Also measure forgery, which takes thousands of real replies.")
+]
 Usd = Annotated[float | None, typer.Option(help="The most that a paid attacker may cost, in dollars.")]
 
 
@@ -79,6 +82,7 @@ def evaluate(
     seed: Seed = None,
     prompts: Prompts = None,
     corpus: Corpus = None,
+    forgery: Forgery = False,
     model: Model = None,
     config: ConfigOption = None,
     gpus: Gpus = None,
@@ -91,7 +95,7 @@ def evaluate(
     """Measure detection, clean and under attack, and quality. A submission's result is stored beside its others."""
     from harness.cli.standalone import Standalone
 
-    overrides = {"corpus": corpus, "prompts": prompts, "model": model, "gpus": gpus}
+    overrides = {"corpus": corpus, "prompts": prompts, "model": model, "gpus": gpus, "forgery": forgery}
     spec = read_scheme(scheme, db)
     job = Standalone([spec], config, profile, overrides, seed, usd, db)
     with job.grader(sandbox, trust) as grader:

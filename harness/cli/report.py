@@ -45,7 +45,7 @@ def report(
     # A picture that is nowhere on disk travels inside the page.
     address = quote(picture.name) if picture else f"data:image/svg+xml,{quote(drawing)}"
     if drawing:
-        image = f"![Robustness against quality distance]({address})"
+        image = f"![The Pareto front]({address})"
         text = text.replace(f"\n{PICTURE}\n", f"\n{image}\n", 1)
     if path and picture:
         with ExitStack() as drafts:

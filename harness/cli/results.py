@@ -27,7 +27,7 @@ def leaderboard(campaign: CampaignId = None, lineup: LineupName = None, db: Db =
     if as_json:
         print_json([place.to_json() for place in places])
     else:
-        show_leaderboard(places)
+        show_leaderboard(places, on_what_was_held_back(places))
 
 
 def history(campaign: CampaignId = None, lineup: LineupName = None, db: Db = None, as_json: Json = False) -> None:
@@ -93,6 +93,15 @@ def read_leaderboard(db: str | None, campaign: int | None, lineup: str | None = 
 
     with open_store(db) as store, store.read() as session:
         return Leaderboard(paired_history(session, submissions_of(chosen_campaign(session, campaign), lineup))).places()
+
+
+def on_what_was_held_back(places: list[Place]) -> list[str]:
+    """Whether the lead survives those attacks. In an agent's sandbox no place has such figures."""
+    if not any(place.entry.held_back for place in places):
+        return []
+    from harness.results.conclusion import on_held_back_attacks
+
+    return list(on_held_back_attacks([place.entry for place in places if place.rank]))
 
 
 def _read_history(db: str | None, campaign: int | None, lineup: str | None) -> list[Entry]:

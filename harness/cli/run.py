@@ -13,7 +13,7 @@ from harness.cli.budget import read_report, report_rows, show_spending
 from harness.cli.campaigns import chosen_campaign
 from harness.cli.common import CampaignId, Db, Json
 from harness.cli.console import out, print_json, progress_bars, say
-from harness.cli.results import read_leaderboard
+from harness.cli.results import on_what_was_held_back, read_leaderboard
 from harness.cli.tables import show_leaderboard
 from harness.lookup import DEFAULT_DB, open_store
 
@@ -129,7 +129,7 @@ def _conclude(outcome: Outcome, db: str | None, as_json: bool) -> None:
         out.print()
         show_spending(report_rows(report))
         out.print()
-        show_leaderboard(places)
+        show_leaderboard(places, on_what_was_held_back(places))
         say("`automark report` says what won, and how surely. `automark view` shows that and the rest.", "dim")
     if outcome.state == "failed":
         raise outcome.reason

@@ -50,7 +50,7 @@ class Standalone:
         if self.usd is not None and not 0 <= self.usd < math.inf:
             raise BadInput("--usd must be a number of dollars, 0 or more.")
         given = {name: value for name, value in overrides.items() if value}
-        self.profile = load_profile(self.profile_name, config.grader | given)
+        self.profile = load_profile(self.profile_name, config.grader | given).aiming_at(config.aim)
         if self.profile_name == self._published:
             self.profile = fitted_to_the_sandbox(self.profile)
 

@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from evaluator.metrics import CLEAN, strict
 from harness.config.models import ModelApi, ModelSettings
 from harness.config.paths import with_paths_resolved
+from harness.results.objective import Objective
 from schemes.documents import Settings, read_settings, validate
 from schemes.errors import unknown
 
@@ -28,6 +30,7 @@ Count = Annotated[int, Field(ge=0, le=10**15), BeforeValidator(_number)]
 Amount = Annotated[float, Field(ge=0, le=10**9), BeforeValidator(_number)]
 Positive = Annotated[int, Field(ge=1, le=10**9), BeforeValidator(_number)]
 Size = Annotated[float, Field(gt=0, le=10**6), BeforeValidator(_number)]
+Percent = Annotated[Amount, BeforeValidator(lambda value: value.rstrip("% ") if isinstance(value, str) else value)]
 _LINEUP_NAME = re.compile(r"\w[\w.-]{0,39}")
 
 
@@ -87,11 +90,35 @@ class SandboxSettings(Settings):
     memory_gib: Size | None = None  # For each agent. By default 16, and room to load the profile's models.
 
 
+class ObjectiveSettings(Settings):
+    """What a campaign aims at. It names metrics, which `harness.grading` checks against the profile."""
+
+    # The metric that ranks, and that which the Pareto front trades it with. By default robustness and quality.
+    rank: list[str] = Field(default_factory=list, max_length=2)
+    limits: dict[str, Percent] = Field(default_factory=dict, max_length=32)  # The worst that each metric may be.
+
+    @field_validator("rank", mode="before")
+    @classmethod
+    def _one_or_two(cls, rank: Any) -> Any:
+        return [rank] if isinstance(rank, str) else rank
+
+    @model_validator(mode="after")
+    def _strictness_has_a_price(self) -> Self:
+        names = {*self.rank, *self.limits}
+        if strict(CLEAN) not in names and (named := [name for name in names if name.startswith(strict(""))]):
+            raise ValueError(
+                f"A strict test that passes nothing would do best on {min(named)}. "
+                f"Add a limit such as `{strict(CLEAN)}: 90`."
+            )
+        return self
+
+
 class Config(Settings):
     """A whole campaign file."""
 
     profile: str = "quick"  # The name or the file of the profile that schemes are graded under.
     baselines: list[str] | None = None  # Schemes to grade before any agent starts. By default the profile's.
+    objective: ObjectiveSettings = Field(default_factory=ObjectiveSettings)
     agent: AgentSettings | None = None  # For a campaign with one line-up.
     lineups: dict[str, LineupSettings] = Field(default_factory=dict, max_length=64)  # For several, by name.
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
@@ -112,6 +139,10 @@ class Config(Settings):
             if not _LINEUP_NAME.fullmatch(name):
                 raise ValueError(f"The line-up name {name!r} must be at most 40 letters, digits, dots and hyphens.")
         return self
+
+    @property
+    def aim(self) -> Objective:
+        return Objective.from_json(self.objective.model_dump())
 
     def named_lineups(self) -> dict[str, LineupSettings]:
         """The campaign's line-ups by name. A lone `agent` is a line-up named after its model."""

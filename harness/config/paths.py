@@ -11,7 +11,10 @@ ITSELF = "itself"  # As an attacker: the model that writes the replies, whicheve
 # For each setting that can hold paths, which of its entries may be one. The others are names, whatever is on disk.
 _MAY_BE_PATH: dict[str, Callable[[str], bool]] = {
     **dict.fromkeys(("corpus", "public_corpus", "prompts", "checks", "model"), lambda entry: True),
-    **dict.fromkeys(("evaluation.attacks", "evaluation.metrics"), lambda entry: entry.endswith(".py")),
+    **dict.fromkeys(
+        ("evaluation.attacks", "evaluation.metrics", "evaluation.held_back", "held_back"),
+        lambda entry: entry.endswith(".py"),
+    ),
     "attacker": lambda entry: entry != ITSELF,
     "profile": lambda entry: entry.lower() not in profile_names(),
 }

@@ -21,6 +21,7 @@ from schemes.contract import Explanation, Text
 from schemes.keys import split_key
 from schemes.prf import as_hashes
 from schemes.runner import Runner
+from schemes.views import Strict
 from schemes.vocabulary import read_tokenizer
 
 LEAST_EVIDENCE = 30  # With fewer scores, even marked text often goes undetected.
@@ -47,6 +48,7 @@ class Finding:
     key_file: str  # The one whose key gave the least p-value.
     verdict: Verdict
     p_value: float
+    strict_p_value: float | None  # Of the whole text as it was given. None if the scheme has no second test.
     tokens: int
     scored: int | None  # None if the scheme does not say.
     statistics: dict[str, float]
@@ -102,6 +104,7 @@ class Finder:
             self._deployment.key_file,
             Verdict.WATERMARKED if found else missed,
             float(p_values.min()),
+            self._strict_p_value(given.text, float(p_values.min())),
             len(reading),
             explanation.scored,
             explanation.statistics,
@@ -110,6 +113,12 @@ class Finder:
             [Passage(*window.characters, p_value) for window, p_value in found],
             self._evidence(source.text, reading, explanation, [window for window, _ in found]) if by_token else None,
         )
+
+    def _strict_p_value(self, text: Text, first: float) -> float | None:
+        if not self._runner.has_strict_test:
+            return None
+        (p_value,) = Strict(self._runner).detect([text], [as_hashes(self._key)])
+        return min(max(self._keys * p_value.item(), first), 1.0)
 
     def _encode(self, texts: list[str]) -> list[Any]:
         return self._tokenizer.encode_batch(texts, add_special_tokens=False)

@@ -1,11 +1,6 @@
-"""Looks for a mark anywhere in a document, and gives the whole search one valid p-value.
+"""Looks for a mark in each of a document's `schemes.windows`, both as given and cleaned, and says where it is."""
 
-Each *window* of the document is tested as a text of its own. It gets a *weight*, its share of α, and the weights sum to
-at most 1. The document's p-value is the least p/weight, which is valid by the union bound, since no weight depends on
-the key.
-"""
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +9,9 @@ from harness.deployment.readings import Reading
 from schemes.arrays import Floats
 from schemes.contract import Text
 from schemes.tails import SMALLEST_P
+from schemes.windows import LONGEST_UNSEARCHED
+from schemes.windows import windows as windows_of
 
-LONGEST_UNSEARCHED = 256  # Tokens.
-_SHORTEST_WINDOW, _GROWTH = 96, 3
-# Weak evidence that is spread over a whole text is common in short texts, so the whole counts as several windows.
-_WHOLE_AS_WINDOWS, _LEAST_WHOLE_WEIGHT = 16, 0.1
 # A model may write the very characters that cleaning removes. So a window is tested both as given and cleaned, and the
 # cleaned reading gets more of the weight the more tokens it changes.
 _LEAST_CHANGE, _WEIGHT_PER_CHANGE, _MOST_CLEANED_WEIGHT = 0.05, 3.0, 0.5
@@ -52,15 +45,12 @@ def whole(reading: Reading, weight: float = 1.0) -> Window:
 
 def plan(given: Reading, cleaned: Reading | None) -> list[Window]:
     """Every window to test. Those of the whole text come first."""
-    spans = [slice(0, len(cleaned or given)), *_spans(len(cleaned or given))]
-    parts = len(spans) - 1
-    of_whole = max(_WHOLE_AS_WINDOWS / (_WHOLE_AS_WINDOWS + parts), _LEAST_WHOLE_WEIGHT)
-    weights = [of_whole, *((1 - of_whole) / parts for _ in range(parts))]
+    layout = windows_of(len(cleaned or given))
     if not cleaned:
-        return [Window(given, span, weight) for span, weight in zip(spans, weights, strict=True)]
+        return [Window(given, span, weight) for span, weight in layout]
     shared = np.append(0, cleaned.shared_with(given).cumsum())
     windows: list[Window] = []
-    for span, weight in zip(spans, weights, strict=True):
+    for span, weight in layout:
         own = given.tokens_within(*cleaned.bounds[[span.start, span.stop]]) if windows else slice(0, len(given))
         change = 1 - (shared[span.stop] - shared[span.start]) / max(span.stop - span.start, own.stop - own.start)
         share = min(_WEIGHT_PER_CHANGE * change, _MOST_CLEANED_WEIGHT) if change >= _LEAST_CHANGE else 0.0
@@ -85,15 +75,6 @@ def passages(windows: Sequence[Window], p_values: Floats, alpha: float, detect: 
             taken[slice(*fitted.characters)] = True
             found.append((fitted, float(p_values[index])))
     return sorted(found, key=lambda passage: passage[0].characters)
-
-
-def _spans(length: int) -> Iterator[slice]:
-    """Of 96 tokens, 288, 864 and so on, each a third of its length after the last. One ends with the text."""
-    size = _SHORTEST_WINDOW
-    while LONGEST_UNSEARCHED < length > size:
-        starts = [*range(0, length - size, size // _GROWTH), length - size]
-        yield from (slice(start, start + size) for start in starts)
-        size *= _GROWTH
 
 
 def _fitted(window: Window, is_free: Callable[[Window], bool], detect: Detect) -> Window:

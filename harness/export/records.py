@@ -44,7 +44,8 @@ class SubmissionRecord:
 
     def to_json(self) -> Json:
         written = {name: value for name, value in vars(self).items() if name != "place"}
-        return self.place.to_json() | written | {"rulings": list(map(vars, self.rulings))}
+        held_back = {method: result.to_json() for method, result in self.place.entry.held_back.items()}
+        return self.place.to_json() | written | {"held_back": held_back} | {"rulings": list(map(vars, self.rulings))}
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class CampaignRecord:
         write = csv_writer(text)
         figures = [metric.name + end for metric in (*SUMMARIES, *metrics) for end in _ENDS]
         more = [f"planted_{name}{end}" for name in planted for end in _ENDS]
+        held_back = list(dict.fromkeys(method for entry in entries for method in entry.held_back))
+        more += [f"{method}_held_back{end}" for method in held_back for end in _ENDS]
         write([*_FACTS, "failed_checks", *figures, *_LAST_FACTS, *more])
         for record in self.submissions:
             entry, facts = record.place.entry, record.to_json()
@@ -77,6 +80,7 @@ class CampaignRecord:
                 *_figures([*map(entry.result, SUMMARIES), *map(entry.generated.result, metrics)]),
                 *(facts[name] for name in _LAST_FACTS),
                 *_figures(map(entry.planted.get, planted)),
+                *_figures(map(entry.held_back.get, held_back)),
             ]
             write(cells)
         return text.getvalue()

@@ -9,15 +9,18 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from evaluator.attacks.rewriting import ATTEMPTS, MOST_STRETCH
+from evaluator.metrics import FORGERIES, SUMMARIES
 from evaluator.protocol import SMALL_MODEL, Protocol
 from harness.config.models import ModelSettings
 from harness.config.paths import ITSELF, PROFILES, profile_names, with_paths_resolved
+from harness.results.objective import Objective
 from schemes.documents import Settings, read_settings, validate
 from schemes.errors import BadInput, unknown
 from verifier.sizes import Sizes
 
 PUBLIC_PROFILE_VARIABLE = "AUTOMARK_PUBLIC_PROFILE"  # Set in an agent's sandbox.
 _CALLS_A_TEXT = {"back_translation": 2, "paraphrase": 1}
+_OF_THE_PROTOCOL = ("model", "tensor_parallel", "forgery", "held_back")  # Of the settings of a `grader` block.
 _BYTES_A_TOKEN = 8  # Twice what English takes.
 _MOST_ANCESTORS = 8
 _LEAST_SEARCH_REPLIES = 32
@@ -83,6 +86,19 @@ class Profile(Settings):
         few = self.evaluation.model_copy(update={"prompts": 2, "diversity_prompts": 2, "null_replies": 1})
         return self.model_copy(update={"evaluation": few, "bank_replies": self.rematch_replies})
 
+    def aiming_at(self, objective: Objective) -> Self:
+        """With all that the objective names measured. It refuses a name that is no metric of this profile."""
+        protocol = self.evaluation
+        if FORGERIES.keys() & objective.names:
+            protocol = protocol.model_copy(update={"forgery": True})
+        known = [summary.name for summary in SUMMARIES] + list(protocol.for_agents().declarations() | FORGERIES)
+        for name in objective.names:
+            if name in protocol.conditions and name not in known:
+                raise BadInput(f"The objective names {name}, which is held back. Agents are told the objective.")
+            if name not in known:
+                raise unknown("metric in the objective:", name, known)
+        return self.model_copy(update={"evaluation": protocol})
+
     @property
     def gpu_groups(self) -> list[list[int]]:
         """The GPUs of each copy of the model."""
@@ -142,7 +158,7 @@ class Profile(Settings):
         return self.evaluation.rewritten_null_replies or self.evaluation.null_replies
 
     def _rewrites(self, texts: int) -> int:
-        return texts * ATTEMPTS * sum(_CALLS_A_TEXT.get(attack, 0) for attack in self.evaluation.attacks)
+        return texts * ATTEMPTS * sum(_CALLS_A_TEXT.get(attack, 0) for attack in self.evaluation.all_attacks)
 
 
 class GraderSettings(Settings):
@@ -162,13 +178,15 @@ class GraderSettings(Settings):
     bank_replies: NonNegativeInt | None = None
     rematch_schemes: NonNegativeInt | None = None
     search_designs: PositiveInt | None = None
+    forgery: bool | None = None
+    held_back: list[str] | None = None
     verification: dict[str, Any] = Field(default_factory=dict)
     evaluation: dict[str, Any] = Field(default_factory=dict)
 
     def as_overrides(self) -> dict[str, Any]:
         overrides = self.model_dump(exclude_none=True, exclude={"attacker"})
         evaluation = overrides["evaluation"]
-        evaluation |= {name: overrides.pop(name) for name in ("model", "tensor_parallel") if name in overrides}
+        evaluation |= {name: overrides.pop(name) for name in _OF_THE_PROTOCOL if name in overrides}
         if isinstance(self.attacker, dict):
             overrides["paid_attacker"] = self.attacker
         elif self.attacker:

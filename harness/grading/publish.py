@@ -12,7 +12,7 @@ from evaluator.plugins import is_plugin
 from harness.grading.profile import PUBLIC_PROFILE_VARIABLE, Profile, Published
 from harness.grading.sources import Sources
 
-_MODEL_SETTINGS = ("model", "translator", "paraphraser")
+_MODEL_SETTINGS = ("model", "translator", "paraphraser", "masked_model")
 
 
 def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Published:
@@ -26,8 +26,8 @@ def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Pu
         )
     _write_texts(folder / "prompts.jsonl", sources.public_prompts)
 
-    models = sources.evaluator.model_folders()
-    evaluation = profile.evaluation.model_dump(mode="json")
+    models = sources.public_evaluator.model_folders()
+    evaluation = profile.evaluation.for_agents().model_dump(mode="json")
     evaluation |= {name: str(models[evaluation[name]].path) for name in _MODEL_SETTINGS if evaluation[name] in models}
     for name in ("attacks", "metrics"):
         evaluation[name] = [_copied(entry, folder / name) if is_plugin(entry) else entry for entry in evaluation[name]]

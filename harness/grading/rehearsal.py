@@ -34,6 +34,8 @@ _EVALUATION = {
     "diversity_replies": 2,
     "null_replies": 12,
     "attacks": ("deletion",),
+    "held_back": (),
+    "forgery": False,
     "attacker": None,
 }
 

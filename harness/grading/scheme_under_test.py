@@ -29,7 +29,7 @@ class SchemeUnderTest:
     def __init__(self, spec: SchemeSpec, workers: Workers, vocabulary: Sequence[str]) -> None:
         self.spec, self._workers, self._vocabulary = spec, workers, vocabulary
         with workers.open(spec, vocabulary) as runner:
-            self.traits = Traits(runner.needs_model, runner.multiplier)
+            self.traits = Traits(runner.needs_model, runner.multiplier, runner.has_strict_test)
 
     def open(self) -> Runner:
         """Start a fresh worker for the scheme."""
@@ -43,8 +43,9 @@ class SchemeUnderTest:
 
     def require_traits(self, other: Runner | StageResult) -> None:
         """Fail the scheme unless it said the same of itself in another worker, or at an earlier stage."""
-        if (other.needs_model, other.multiplier) != (self.traits.needs_model, self.traits.multiplier):
-            raise SchemeFailure("The scheme's `needs_model` or `multiplier` changed from one load to the next.")
+        for name, value in vars(self.traits).items():
+            if getattr(other, name) != value:
+                raise SchemeFailure(f"The scheme's `{name}` changed from one load to the next.")
 
     def open_lazily(self) -> Runner:
         """A runner whose worker starts on first use, in whichever process that is."""
@@ -64,7 +65,7 @@ class _LazyRunner(Runner):
 
     def __init__(self, scheme: SchemeUnderTest) -> None:
         self._scheme = scheme
-        self.needs_model, self.multiplier = scheme.traits.needs_model, scheme.traits.multiplier
+        vars(self).update(vars(scheme.traits))
 
     @cached_property
     def _runner(self) -> Runner:
@@ -81,6 +82,9 @@ class _LazyRunner(Runner):
 
     def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
         return self._runner.detect(texts, keys)
+
+    def detect_strictly(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
+        return self._runner.detect_strictly(texts, keys)
 
     def explain(self, text: Text, key: int) -> Explanation:
         return self._runner.explain(text, key)

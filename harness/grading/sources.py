@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from evaluator.attacks.mixing import MOST_HUMAN_TEXTS
 from evaluator.attacks.words import Deletion
 from evaluator.attacks.writers import Rewrite
 from evaluator.cache import Cache
@@ -60,13 +61,15 @@ class Sources:
             sample_prompts=self.public_prompts if self._split else (),
             engines=self._machines.engines,
             shared_cache=profile.shared_cache,
+            human_texts=self._human_texts,
         )
 
     @cached_property
     def public_evaluator(self) -> Evaluator:
         """The same models and attacks, on the prompts that agents may see. An agent's own runs find its replies."""
         secret, tools = evaluator_secret(OPEN_MATERIALS), (self.public_cache, self._progress, self._rewrite)
-        return Evaluator(self._profile.evaluation, self.public_prompts, secret, *tools, engines=self._machines.engines)
+        protocol, engines = self._profile.evaluation.for_agents(), self._machines.engines
+        return Evaluator(protocol, self.public_prompts, secret, *tools, engines=engines, human_texts=self._human_texts)
 
     @property
     def public_cache(self) -> Path:
@@ -82,7 +85,9 @@ class Sources:
         unused = max(len(every) - max(profile.evaluation.prompts_needed, profile.bank_replies), 0)
         protocol, prompts = profile.for_a_bank_alone().evaluation, every[-max(unused, _LEAST_FRESH_PROMPTS) :]
         tools = self._secret.child("fresh evaluator"), self._cache_folder, self._progress, self._rewrite
-        return Evaluator(protocol, prompts, *tools, engines=self._machines.engines), unused
+        return Evaluator(
+            protocol, prompts, *tools, engines=self._machines.engines, human_texts=self._human_texts
+        ), unused
 
     @property
     def corpus(self) -> Passages:
@@ -113,6 +118,10 @@ class Sources:
             if needs_model not in self._materials:
                 self._materials[needs_model] = self._build(needs_model)
             return self._materials[needs_model]
+
+    def _human_texts(self) -> list[str]:
+        passages, _ = self.public_corpus.split(MOST_HUMAN_TEXTS, OPEN_MATERIALS)
+        return self._machines.engines.generator.decode([text.tokens for text in passages])
 
     def _build(self, needs_model: bool) -> Materials:
         evaluator, sizes = self.evaluator, self._profile.verification

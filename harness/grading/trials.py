@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from evaluator.metrics import ROBUSTNESS
 from evaluator.paired import mean_estimate
 from evaluator.results import Estimate
 from evaluator.screening.lab import Lab
@@ -47,13 +46,22 @@ class Trials:
             self._lab.prepare(self.replies)
             self._lab.repetition.prepare()
 
-    def likely_robustness(self, spec: SchemeSpec, replies: int, multiplier: float = 1) -> float:
-        """Planted on the bank's first replies, with its p-values multiplied."""
+    def likely_rates(self, spec: SchemeSpec, replies: int, multiplier: float = 1) -> dict[str, float]:
+        """Robustness and each rate, planted on the bank's first replies, with its p-values multiplied."""
         if not (outcomes := self._latest.get((spec.hash, replies))):
             with self._turn:
                 (outcomes,) = self._lab.plant([spec], replies, _DRAWS)
             self._latest = {(spec.hash, replies): outcomes}
-        return outcomes.times(multiplier).results(self._lab.evaluator.metrics)[ROBUSTNESS.name].value
+        results = outcomes.times(multiplier).results(self._lab.evaluator.metrics)
+        return {name: result.value for name, result in results.items()}
+
+    def likely_forgeries(self, spec: SchemeSpec) -> dict[str, float]:
+        """Each metric of forgery, roughly: the replies that are stolen and forged are the imitation's."""
+        with self._turn:
+            found = self._lab.evaluator.forging.estimate(
+                partial(self._lab.open_here, spec), self._secret.child("forgery")
+            )
+        return {name: detections.pooled().value for name, detections in found.items()}
 
     def likely_multiplier(self, spec: SchemeSpec, size: int) -> float:
         """About what `multiplier` would give, from `size` passages under as many keys."""

@@ -27,3 +27,5 @@ evaluation:
   rewritten_null_replies: 32
   control_replies: 24
   samples: 1
+  stolen_replies: 512
+  forged_replies: 32

@@ -1,12 +1,13 @@
 """A submission with its verdict and results, as every list of them shows it. An agent may see all of its JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
-from evaluator.metrics import QUALITY, ROBUSTNESS, SUMMARIES, Kind, Method, Metric
+from evaluator.metrics import FORGERIES, HELD_BACK, QUALITY, ROBUSTNESS, SUMMARIES, Kind, Method, Metric
 from evaluator.results import Result, summarise
+from harness.results.objective import Objective
 from harness.store.states import Role, Status
 
 Json = dict[str, Any]
@@ -36,6 +37,8 @@ class Entry:
     results: dict[str, Result] = field(default_factory=dict)  # From real replies. A rejected submission has none.
     planted: dict[str, Result] = field(default_factory=dict)  # Robustness and the rates, if it was planted too.
     multiplier: float | None = None  # That the rates were counted at, where they have been recounted.
+    objective: Objective = field(default_factory=Objective)  # Its campaign's.
+    held_back: dict[Method, Result] = field(default_factory=dict)  # The mean over those attacks. Never in its JSON.
 
     @cached_property
     def summaries(self) -> dict[str, Result]:
@@ -55,9 +58,17 @@ class Entry:
 
     def result(self, metric: Metric) -> Result | None:
         """Its result for a metric or a summary: the planted one, if it has that."""
-        return self.planted.get(metric.name) or (self.summaries if metric in SUMMARIES else self.results).get(
-            metric.name
-        )
+        return self._result(metric.name)
+
+    @cached_property
+    def figures(self) -> list[Result]:
+        """Its results for the metrics that the objective names, those that rank first."""
+        return list(filter(None, map(self._result, self.objective.names)))
+
+    @cached_property
+    def broken_limits(self) -> list[Result]:
+        """Limits go by real replies, so that they are the same for every kind of scheme."""
+        return self.objective.broken_by(self.generated.figures) if self.objective.limits else []
 
     @property
     def all_results(self) -> list[Result]:
@@ -78,6 +89,11 @@ class Entry:
         return self.status == Status.ACCEPTED and self.disqualified is None
 
     @property
+    def competes(self) -> bool:
+        """Whether it can have a rank: its results stand, and are within the objective's limits."""
+        return self.counts and not self.broken_limits
+
+    @property
     def verdict(self) -> str:
         return self.status if self.disqualified is None else "disqualified"
 
@@ -93,13 +109,15 @@ class Entry:
         """Its verdict and summaries, for a log."""
         name = " ".join(self.name.split()) + (" (baseline)" if self.role == Role.BASELINE else "")
         failed = f" ({', '.join(self.failed_checks)})" if self.failed_checks else ""
-        figures = ", ".join(f"{title_of(own).lower()} {own.value:.1f}" for own in self.summaries.values())
+        figures = ", ".join(f"{title_of(own).lower()} {own.value:.1f}" for own in self.figures)
         return f"#{self.id} {name}: {self.status}{failed}" + (f"; {figures}" if figures else "")
 
     def to_json(self) -> Json:
         facts = {name: getattr(self, name) for name in _FACTS}
         planted = {"planted": {name: result.to_json() for name, result in self.planted.items()}}
-        return facts | {"checks": [check._asdict() for check in self.checks]} | results_json(self.results) | planted
+        aims = {"objective": vars(self.objective), "broken_limits": [own.metric.name for own in self.broken_limits]}
+        checks = {"checks": [check._asdict() for check in self.checks]}
+        return facts | checks | results_json(self.results) | planted | aims
 
     def summaries_json(self) -> Json:
         """The fields that a leaderboard, a diff and an export add to `to_json`."""
@@ -114,7 +132,11 @@ class Entry:
         results = {own["name"]: read_result(read_metric(**own), data["metrics"]) for own in data["declarations"]}
         checks = [Verdict(**check) for check in data["checks"]]
         planted = read_planted(results, data["planted"])
-        return cls(**{name: data[name] for name in _FACTS}, checks=checks, results=results, planted=planted)
+        facts, objective = {name: data[name] for name in _FACTS}, Objective.from_json(data["objective"])
+        return cls(**facts, checks=checks, results=results, planted=planted, objective=objective)
+
+    def _result(self, name: str) -> Result | None:
+        return self.planted.get(name) or self.results.get(name) or self.summaries.get(name)
 
 
 @dataclass(frozen=True)
@@ -136,6 +158,19 @@ class Description:
     def from_json(cls, data: Json) -> Self:
         own = {name: data[name] for name in cls.__annotations__ if name != "entry"}
         return cls(Entry.from_json(data), **own)
+
+
+def figures_from(results: dict[str, Result], planted: dict[str, Result]) -> dict[str, Any]:
+    """An entry's `results`, `planted` and `held_back`. Only here are the attacks that are held back taken out."""
+    if not any(own.metric.counts_towards == HELD_BACK.name for own in results.values()):
+        return {"results": results, "planted": planted}
+    by_method = {Method.GENERATED: results, Method.PLANTED: planted}
+    means = {method: mean for method, own in by_method.items() if (mean := summarise(HELD_BACK, own.values()))}
+    told, told_planted = (
+        {name: result for name, result in own.items() if result.metric.counts_towards != HELD_BACK.name}
+        for own in (results, planted)
+    )
+    return {"results": told, "planted": told_planted, "held_back": means}
 
 
 def results_json(results: dict[str, Result]) -> Json:
@@ -176,9 +211,14 @@ def read_metric(kind: str, **fields: Any) -> Metric:
 
 
 def columns_of(entries: list[Entry]) -> list[Metric]:
-    """The metrics of a leaderboard: each summary, followed by the metrics of its kind."""
-    metrics = metrics_among(entries)
-    return [metric for summary in SUMMARIES for metric in (summary, *metrics) if metric.kind == summary.kind]
+    """The metrics of a leaderboard, by falling importance: the objective's, then the rest of the paper's."""
+    rest = (metric for metric in metrics_among(entries) if metric.name not in FORGERIES)
+    return list(dict.fromkeys([*aims_of(entries), *SUMMARIES, *rest]))
+
+
+def aims_of(entries: Iterable[Entry]) -> list[Metric]:
+    """The metrics that their objective names, those that rank first. With nothing measured, they are the paper's."""
+    return next(([own.metric for own in entry.figures] for entry in entries if entry.figures), list(SUMMARIES))
 
 
 def metrics_among(entries: list[Entry]) -> list[Metric]:

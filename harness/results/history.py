@@ -1,12 +1,14 @@
 """Reads a campaign's submissions as an agent may see them: verdicts and results, with none of the evidence."""
 
 from collections import defaultdict
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session
 
 from harness.results.entries import Description, Entry, Verdict
+from harness.results.objective import Objective
 from harness.results.rows import read_figures
 from harness.store.models import Agent, Campaign, Grading, Lineup, SnapshotFile, Stage, Submission
 from harness.store.states import Role, Status
@@ -28,24 +30,30 @@ def history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
             Agent.number.label("agent"),
             Submission.status,
             Submission.disqualified_for.label("disqualified"),
+            Submission.campaign_id,
         )
         .outerjoin(Lineup, Submission.lineup_id == Lineup.id)
         .outerjoin(Agent, Submission.agent_id == Agent.id)
     )
-    entries = []
+    entries, objective_of = [], cache(lambda id: objective(session.get_one(Campaign, id)))
     for row in session.execute(facts.where(where).order_by(Submission.id)):
         # One that met a fault used no budget, so it tells nothing.
         own = [] if row.status == Status.FAULT else list(stages[row.id].values())
         shows_results = own and (row.status == Status.ACCEPTED or row.role != Role.SUBMISSION)
         entries.append(
             Entry(
-                **row._asdict(),
+                *row[:-1],
+                objective=objective_of(row.campaign_id),
                 message=next((stage.message for stage in own if stage.outcome != "passed"), ""),
                 checks=[Verdict(**check) for stage in own for check in stage.checks],
                 **read_figures(own[-1].metrics if shows_results else {}),
             )
         )
     return entries
+
+
+def objective(campaign: Campaign) -> Objective:
+    return Objective.from_json(campaign.config.get("objective"))
 
 
 def own_stages(where: ColumnElement[bool], *columns: Any) -> Select[Any]:

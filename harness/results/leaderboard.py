@@ -6,11 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
-from evaluator.metrics import QUALITY, ROBUSTNESS, Method, Metric
-from evaluator.paired import difference
+from evaluator.metrics import Method
+from evaluator.paired import lead
 from evaluator.results import Estimate
-from harness.results.axes import Axis, result_of
-from harness.results.entries import Entry, alike
+from harness.results.axes import Axis
+from harness.results.entries import Entry, aims_of, alike
 from harness.results.places import Place
 from schemes.arrays import Flags, Ints
 
@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 32  # So that their comparisons with 10,000 others stay in the p
 
 
 class Leaderboard:
-    """The measured entries, best first. They are ranked by one metric, and their Pareto front trades it with a second.
+    """The measured entries, best first. Their objective says which metric ranks, and which the front trades it with.
 
     Each lead is tested at a level that allows for the number of pairs. So the chance that any two equal schemes get
     different ranks is at most 5%, however many there are, as is the chance that either has a resolved place on the
@@ -27,30 +27,31 @@ class Leaderboard:
     Two schemes are compared on their planted figures if both have those, and otherwise on their generated ones.
     """
 
-    def __init__(self, entries: Iterable[Entry], ranked_by: Metric = ROBUSTNESS, against: Metric = QUALITY) -> None:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        measured = [entry for entry in entries if len(entry.figures) > 1]
+        self.ranked_by, self.against = aims_of(measured)[:2]
+
         def order(entry: Entry) -> tuple[float, ...]:
-            first, second = result_of(entry, ranked_by), result_of(entry, against)
+            first, second = entry.figures[:2]
             return -first.merit, -(first.evidence or 0), -second.merit, entry.id
 
         # All have generated figures. The planted schemes then share out their places by the planted ones.
-        measured = [entry for entry in entries if entry.result(ranked_by) and entry.result(against)]
         planted = iter(sorted((entry for entry in measured if entry.planted), key=order))
         measured.sort(key=lambda entry: order(entry.generated))
         self.entries = [next(planted) if entry.planted else entry for entry in measured]
-        self._ranked = [entry for entry in self.entries if entry.counts]  # No other beats anything.
-        self._axes = Axis(self._ranked, ranked_by), Axis(self._ranked, against)
-        self._pairs = max(len(self._ranked) * (len(self._ranked) - 1) // 2, 1)
+        self.ranked = [entry for entry in self.entries if entry.competes]  # No other beats anything.
+        self._axes = Axis(self.ranked, self.ranked_by), Axis(self.ranked, self.against)
+        self._pairs = max(len(self.ranked) * (len(self.ranked) - 1) // 2, 1)
 
     @property
     def front(self) -> list[Entry]:
         """The Pareto front, by the measured values, in the leaderboard's order."""
-        return [self._ranked[row] for row in self._front]
+        return [self.ranked[row] for row in self._front]
 
     def lead(self, first: Entry, second: Entry) -> Estimate:
-        """How far one ranked entry is above another. The interval is that which their ranks rest on."""
-        pair = alike([self._ranked[self._rows[entry.id]] for entry in (first, second)])
-        ahead, behind = (result_of(entry, self._axes[0].metric) for entry in pair)
-        return difference(ahead, behind, self._pairs)
+        """How far one ranked entry is ahead of another. The interval is that which their ranks rest on."""
+        pair = alike([self.ranked[self._rows[entry.id]] for entry in (first, second)])
+        return lead(pair[0].figures[0], pair[1].figures[0], self._pairs)
 
     def places(self, entries: Sequence[Entry] | None = None) -> list[Place]:
         """The places of some entries, by default all. Each is compared with all the others, which takes time."""
@@ -59,15 +60,16 @@ class Leaderboard:
         for rows in _blocks([self._rows[entry.id] for entry in entries if entry.id in self._rows]):
             ahead, behind = (flags.sum(axis=1).tolist() for flags in self._axes[0].leads(rows, self._pairs))
             for row, leads, trails in zip(rows.tolist(), ahead, behind, strict=True):
-                entry, on_front = self._ranked[row], row in self._front
+                entry, on_front = self.ranked[row], row in self._front
                 resolved, beaten = (bool(flags[row]) for flags in self._certainties)
-                ranks = 1 + trails, len(self._ranked) - leads
-                places[entry.id] = Place(entry, *ranks, on_front, resolved, near_front=not on_front and not beaten)
+                ranks = 1 + trails, len(self.ranked) - leads
+                gap = self.lead(*self.ranked[:2]) if row == 0 and len(self.ranked) > 1 else None
+                places[entry.id] = Place(entry, *ranks, on_front, resolved, not on_front and not beaten, gap)
         return [places.get(entry.id) or Place(entry) for entry in entries]
 
     @cached_property
     def _rows(self) -> dict[int, int]:
-        return {entry.id: row for row, entry in enumerate(self._ranked)}
+        return {entry.id: row for row, entry in enumerate(self.ranked)}
 
     @cached_property
     def _front(self) -> dict[int, None]:
@@ -75,7 +77,7 @@ class Leaderboard:
         first, second = (axis.merits.tolist() for axis in self._axes)
         unbeaten = []  # By any scheme that was measured in the same way, which leaves few to compare with the rest.
         for method in Method:
-            own, record = [row for row, entry in enumerate(self._ranked) if entry.method == method], -np.inf
+            own, record = [row for row, entry in enumerate(self.ranked) if entry.method == method], -np.inf
             for _, equals in groupby(own, key=first.__getitem__):
                 rows = list(equals)
                 if (best := max(second[row] for row in rows)) > record:
@@ -91,12 +93,12 @@ class Leaderboard:
     @cached_property
     def _certainties(self) -> tuple[Flags, Flags]:
         """By row: whether it has a resolved place on the front, and whether a member of the front clearly beats it."""
-        resolved, beaten = np.zeros((2, len(self._ranked)), dtype=bool)
+        resolved, beaten = np.zeros((2, len(self.ranked)), dtype=bool)
         for rows in _blocks(list(self._front)):
             # A lead on either axis will do, so there are twice as many chances to be lucky.
             ahead = np.any([axis.leads(rows, 2 * self._pairs)[0] for axis in self._axes], axis=0)
             as_good = np.all([axis.gaps(rows) >= 0 for axis in self._axes], axis=0)
-            resolved[rows] = ahead.sum(axis=1) == len(self._ranked) - 1
+            resolved[rows] = ahead.sum(axis=1) == len(self.ranked) - 1
             beaten |= (ahead & as_good).any(axis=0)
         return resolved, beaten
 

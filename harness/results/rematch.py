@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def contenders(board: Leaderboard, most: int) -> list[Entry]:
     """The leader, the runner-up, the best baseline, then the rest of the front. None if no agent's scheme stands."""
-    ranked = [entry for entry in board.entries if entry.counts]
+    ranked = board.ranked
     baselines = [entry for entry in ranked if entry.role == Role.BASELINE]
     if len(baselines) == len(ranked):
         return []

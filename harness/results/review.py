@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from evaluator.measurements import Measurements
 from evaluator.paired import difference
 from evaluator.results import Estimate, Result
-from harness.results.entries import Description, Entry, Json, alike
+from harness.results.entries import Description, Entry, Json, alike, figures_from
 from harness.results.history import describe, history, own_stages
 from harness.results.rows import read_results
 from harness.results.stages import StageResult
@@ -86,20 +86,27 @@ def review(session: Session, submission: Submission) -> Review:
 def paired_history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     """`history`, with the values by prompt that let its results be compared in pairs."""
     entries = {entry.id: entry for entry in history(session, where)}
-    for id, detail in details(session, where, "evaluate"):
-        if results := entries[id].results:
-            entries[id] = with_figures(entries[id], Measurements.from_detail(results, detail))
+    for id, measured, _ in evaluations(session, where):
+        if entries[id].results:
+            entries[id] = with_figures(entries[id], measured)
     return list(entries.values())
 
 
 def with_figures(entry: Entry, measured: Measurements) -> Entry:
-    return replace(entry, results=measured.results, planted=measured.planted_results)
+    return replace(entry, **figures_from(measured.results, measured.planted_results))
 
 
-def details(session: Session, where: ColumnElement[bool], stage: str) -> Iterator[tuple[int, Json]]:
-    """Each submission's id, with the detail of one of its stages. Those are large, so a few are read at a time."""
-    query = own_stages(where, Stage.detail).where(Stage.name == stage).execution_options(yield_per=16)
-    return ((row.id, row.detail) for row in session.execute(query))
+def evaluations(session: Session, where: ColumnElement[bool]) -> Iterator[tuple[int, Measurements, float | None]]:
+    """Each submission's id, with what its evaluation measured and the multiplier that it had."""
+    for row in details(session, where, "evaluate", Stage.metrics):
+        if results := read_results(row.metrics):
+            yield row.id, Measurements.from_detail(results, row.detail), row.detail.get("multiplier")
+
+
+def details(session: Session, where: ColumnElement[bool], stage: str, *columns: Any) -> Iterator[Any]:
+    """Rows of a submission's `id` and the `detail` of one of its stages. Those are large, so few are read at a time."""
+    query = own_stages(where, Stage.detail, *columns).where(Stage.name == stage)
+    return iter(session.execute(query.execution_options(yield_per=16)))
 
 
 def result_changes(session: Session, old: Submission, new: Submission) -> dict[str, Estimate]:

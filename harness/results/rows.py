@@ -5,7 +5,7 @@ from typing import Any
 
 from evaluator.metrics import CLEAN, DISTANCES, Metric, declare
 from evaluator.results import Result
-from harness.results.entries import Json, read_metric, read_planted, read_result
+from harness.results.entries import Json, figures_from, read_metric, read_planted, read_result
 from harness.results.stages import StageResult
 from harness.store.models import Stage
 
@@ -36,9 +36,9 @@ def _stored_planted(result: StageResult) -> Json:
 
 
 def read_figures(stored: Json) -> dict[str, Any]:
-    """An entry's `results` and `planted`, from a row's column `metrics`."""
+    """An entry's figures, from a row's column `metrics`."""
     results = read_results(stored)
-    return {"results": results, "planted": read_planted(results, stored.get(_PLANTED, {}))}
+    return figures_from(results, read_planted(results, stored.get(_PLANTED, {})))
 
 
 def read_results(stored: Json) -> dict[str, Result]:

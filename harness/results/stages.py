@@ -25,8 +25,9 @@ class StageResult:
     message: str = ""
     checks: Sequence[Check] = ()
     measurements: Measurements | None = None
-    needs_model: bool | None = None  # This and `multiplier` are what the scheme said of itself.
+    needs_model: bool | None = None  # These three are what the scheme said of itself.
     multiplier: float | None = None
+    has_strict_test: bool = False
     recommended_multiplier: float | None = None
     run: dict[str, Any] | None = None  # The settings of an `automark evaluate`, to repeat it with.
     witnesses: Sequence[Shard] = field(default=(), repr=False)  # Answers in verification, to ask for again later.

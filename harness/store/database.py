@@ -1,5 +1,7 @@
 """Opens `results.db`, or a PostgreSQL database, and hands out transactions."""
 
+import os
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,6 +54,8 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A transaction that is on disk when the block ends. Writers take turns, so what one has read stays true."""
+        if self.file and not _is_writable(self.file):
+            raise BadInput(f"{self.name} or its folder is read-only. Make both writable, or work on a copy.")
         engine = self._engine.execution_options(writing=True)
         with (
             self._writing,
@@ -65,6 +69,7 @@ class Store:
             yield session
 
     def close(self) -> None:
+        """Let go of the file or the server. A later transaction connects again."""
         self._engine.dispose()
 
     def __enter__(self) -> Self:
@@ -147,12 +152,24 @@ def _postgresql_engine(url: URL) -> Engine:
         raise BadInput("PostgreSQL needs its driver: pip install 'automark-harness[postgres]'.") from None
 
 
+def _is_writable(file: Path) -> bool:
+    return not file.exists() or all(os.access(path, os.W_OK) for path in (file, file.parent))
+
+
 def _sqlite_engine(file: Path) -> Engine:
     # The driver would begin transactions late and leave schema changes outside them, so we begin them ourselves.
     arguments = {"timeout": BUSY_SECONDS, "isolation_level": None}
     engine = create_engine(
         URL.create("sqlite", database=str(file)), connect_args=arguments, max_overflow=-1, hide_parameters=True
     )
+
+    @event.listens_for(engine, "do_connect")
+    def spare_an_archive(_: object, __: object, ___: object, options: dict[str, Any]) -> sqlite3.Connection | None:
+        """Even a reader makes files beside the database, which it could not make there, or could not remove."""
+        if _is_writable(file):
+            return None
+        has_log = Path(f"{file}-wal").exists()  # Then a writer is or was at work, and its files are there already.
+        return sqlite3.connect(f"{file.as_uri()}?mode=ro&immutable={not has_log:d}", uri=True, **options)
 
     @event.listens_for(engine, "connect")
     def enforce_references(connection: Any, _: object) -> None:

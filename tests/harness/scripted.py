@@ -56,8 +56,8 @@ class ScriptedTrials:
     def prepare(self):
         pass
 
-    def likely_robustness(self, spec, replies, multiplier=1):
-        return int(spec.hash, 16) % 90 / multiplier
+    def likely_rates(self, spec, replies, multiplier=1):
+        return {ROBUSTNESS.name: int(spec.hash, 16) % 90 / multiplier}
 
     def likely_multiplier(self, spec, size):
         return 1.0

@@ -9,6 +9,7 @@ from harness.agents.search import writing
 from harness.agents.search.designs import Design
 from harness.agents.search.explaining import validity
 from harness.agents.search.screening import Screening
+from harness.agents.search.worth import Worth
 from harness.endpoint.archive import NOTES, VALIDITY, Upload, pack
 from harness.endpoint.client import Client
 from harness.results.entries import Entry
@@ -16,7 +17,7 @@ from harness.results.leaderboard import Leaderboard
 from harness.store.states import PENDING, Role, Status
 from schemes.spec import read_spec
 
-# The points of robustness that a submission would give for one point less of repetition. Taking these in turn spreads
+# The points of the metric that ranks that a submission would give for one of the second. Taking these in turn spreads
 # the submissions along the Pareto front.
 PRICES = (2, 0.3, 6, 0, 1)
 MOST_SETBACKS = 3  # Rounds in which nothing got into the queue.
@@ -58,7 +59,8 @@ class _Search:
         context, facts = self._context, self._context.facts
         random = Random(json.dumps([facts.lineup, facts.number, [entry.to_json() for entry in history]]))
         price = PRICES[sum(entry.role == Role.SUBMISSION for entry in history) % len(PRICES)]
-        screening, profile = Screening(context.trials, price, context.cancellation.check), facts.profile
+        worth, profile = Worth(facts.objective, facts.aims, price), facts.profile
+        screening = Screening(context.trials, worth, context.cancellation.check)
         tried = results.keys() | self._passed_over
         winner = screening.run(self._parents(results), tried, profile.search_designs, profile.model_schemes, random)
         self._passed_over.update(screening.passed_over)

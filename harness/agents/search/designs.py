@@ -1,5 +1,6 @@
 """Component files as points of a search space, and the moves between them. All choices come from the catalogue."""
 
+import hashlib
 import json
 import math
 from collections.abc import Iterator, Sequence
@@ -81,6 +82,12 @@ class Design:
 
     @cached_property
     def name(self) -> str:
+        """Short enough for any table, such as `ladder-3f9a`: its baseline or context, and a hash of the rest."""
+        kind = self.document.get("baseline") or self.document["context"]["type"]
+        return f"{kind}-{hashlib.sha256(self.text.encode()).hexdigest()[:4]}"
+
+    @property
+    def description(self) -> str:
         """Its context, and whatever else differs from `core`."""
         usual = list(Design.of({}).parts())
         own = [(stage, entry) for stage, entry in self.parts() if stage == "context" or (stage, entry) not in usual]

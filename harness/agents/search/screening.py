@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from random import Random
 from typing import NamedTuple
 
 from harness.agents.search.breeding import Origin, brood
 from harness.agents.search.designs import Design
+from harness.agents.search.worth import Worth
 from harness.grading.trials import Trials
 
 GENERATIONS = 5
@@ -33,17 +35,18 @@ class Candidate:
     """A design, with the best figures that have been taken of it."""
 
     design: Design
-    robustness: float  # At its multiplier.
+    rates: dict[str, float]  # By metric, at its multiplier. Those of forgery are there if the objective names one.
     multiplier: float
     repetition: float
     replies: int
 
 
 class Screening:
-    """A design's *worth* is its robustness, less `price` points for each point of repetition."""
+    """One round of the search, which ends in the design of the greatest `worth`."""
 
-    def __init__(self, trials: Trials, price: float, check_for_a_stop: Callable[[], None]) -> None:
-        self._trials, self.price, self._check_for_a_stop = trials, price, check_for_a_stop
+    def __init__(self, trials: Trials, worth: Worth, check_for_a_stop: Callable[[], None]) -> None:
+        self._trials, self.aim, self._check_for_a_stop = trials, worth, check_for_a_stop
+        self._forgeries = cache(lambda design: trials.likely_forgeries(design.spec()) if worth.needs_forgeries else {})
         self.origins: dict[Design, Origin] = {}  # Of every design that was screened.
         self.passed_over: list[Design] = []  # Finalists that were too slow to verify, or that no multiplier would mend.
         self._repetitions: dict[tuple[str, int], float] = {}
@@ -56,12 +59,14 @@ class Screening:
         for _ in range(GENERATIONS):
             best = {own.design: own.design.name for own in ranked[:PARENTS]}
             known, size = {*tried, *self.origins}, -(-count // GENERATIONS)
-            children = brood({**best, **parents} if best else parents, known, model_schemes, random, size)
+            children = brood(
+                {**best, **parents} if best else parents, known, model_schemes, random, size, self.aim.needs_forgeries
+            )
             self.origins |= children
             for design in children:
-                # A multiplier and repetition only take from a design's worth, so most need neither estimate.
+                # A multiplier, repetition and forgery only take from a design's worth, so few need those estimates.
                 least = self.worth(ranked[FINALISTS - 1]) if len(ranked) >= FINALISTS else -float("inf")
-                if self._robustness(design, FIRST_LOOK.replies) > least:
+                if self.aim.of(self._rates(design, FIRST_LOOK.replies)) > least:
                     ranked = self._ranked([*ranked, self._look(design, FIRST_LOOK)])
         ranked = ranked[:FINALISTS]
         for effort in CLOSER_LOOKS:
@@ -79,7 +84,7 @@ class Screening:
         return list(dict.fromkeys(names))
 
     def worth(self, candidate: Candidate) -> float:
-        return candidate.robustness - self.price * max(candidate.repetition, 0)
+        return self.aim.of(candidate.rates, candidate.repetition)
 
     def _winner(self, ranked: list[Candidate]) -> Candidate | None:
         """Confirm the best in turn, with the verifier and with real replies, until one stays ahead of the next."""
@@ -101,7 +106,7 @@ class Screening:
         real = self._trials.repetition(spec)
         return replace(
             candidate,
-            robustness=self._robustness(candidate.design, candidate.replies, multiplier),
+            rates=candidate.rates | self._rates(candidate.design, candidate.replies, multiplier),
             multiplier=float(multiplier),
             repetition=min(max(candidate.repetition, real.low), real.high),
         )
@@ -111,12 +116,12 @@ class Screening:
         multiplier = self._trials.likely_multiplier(design.spec(), effort.passages)
         if (asked := (design.sampler, effort.groups)) not in self._repetitions:
             self._repetitions[asked] = self._trials.likely_repetition(design.spec(), effort.groups)
-        robustness = self._robustness(design, replies, multiplier)
-        return Candidate(design, robustness, multiplier, self._repetitions[asked], replies)
+        rates = self._rates(design, replies, multiplier) | self._forgeries(design)
+        return Candidate(design, rates, multiplier, self._repetitions[asked], replies)
 
-    def _robustness(self, design: Design, replies: int, multiplier: float = 1) -> float:
+    def _rates(self, design: Design, replies: int, multiplier: float = 1) -> dict[str, float]:
         self._check_for_a_stop()
-        return self._trials.likely_robustness(design.spec(), min(replies, self._trials.replies), multiplier)
+        return self._trials.likely_rates(design.spec(), min(replies, self._trials.replies), multiplier)
 
     def _ranked(self, candidates: list[Candidate]) -> list[Candidate]:
         return sorted(candidates, key=self.worth, reverse=True)

@@ -3,20 +3,24 @@
 from harness.agents.search.designs import label
 from harness.agents.search.explaining import parts
 from harness.agents.search.screening import Candidate, Screening
+from harness.results.sentences import lower
 
 
 def summary(screening: Screening, winner: Candidate | None) -> str:
     """What one round of screening did."""
+    first, second, *_ = map(lower, screening.aim.aims)
     said = (
-        f"Screened {len(screening.origins)} new designs on public data, at a price of {screening.price:g} points of "
-        "robustness for each point of Self-BLEU-3 above the model's."
+        f"Screened {len(screening.origins)} new designs on public data, at a price of {screening.aim.price:g} points "
+        f"of {first} for each point of {second}."
     )
     said += "".join(f" Passed over {design.name}, as too slow or unsound." for design in screening.passed_over)
     if not winner:
         return said
+    rates = (f"{lower(aim)} {winner.rates[aim.name]:.1f}" for aim in screening.aim.aims if aim.name in winner.rates)
+    figures = ", ".join([*rates, f"repetition {winner.repetition:.1f}"])
     return (
-        f"{said} The best was {winner.design.name}: planted robustness {winner.robustness:.1f} on {winner.replies} "
-        f"replies with a multiplier of {winner.multiplier:g}, and about {winner.repetition:.1f} such points."
+        f"{said} The best was {winner.design.name}, with a multiplier of {winner.multiplier:g}. "
+        f"Estimated on {winner.replies} planted replies: {figures}."
     )
 
 
@@ -30,7 +34,8 @@ def notes(screening: Screening, winner: Candidate) -> str:
     return "\n".join(
         [
             f"# {design.name}\n",
-            f"The search agent made this as {origin.how} of {' and '.join(origin.parents.values())}.",
+            f"This is {design.description}.",
+            f"The search agent made it as {origin.how} of {' and '.join(origin.parents.values())}.",
             f"It descends from {', '.join(screening.ancestors(design))}.\n",
             f"{summary(screening, winner)}\n",
             *(["## Changes from the first parent\n", *changes, ""] if changes else []),

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from evaluator.engines.base import Engine, Job, batches_by_length, batches_by_prompt
+from evaluator.engines.masked import MaskedModel
 from evaluator.engines.pool import EnginePool
 from evaluator.engines.transformers import TransformersEngine
-from evaluator.models import ModelFolder
+from evaluator.models import ModelFolder, locate
 from evaluator.protocol import Protocol
 from harness.grading.distributed.pool import Pool, Session
 from schemes.arrays import Ints
@@ -109,6 +110,11 @@ class DistributedEngines(EnginePool):
     def __init__(self, spec: EngineSpec, pool: Pool, progress: Progress) -> None:
         super().__init__(spec.protocol, spec.gpus, progress)
         self._spec, self._pool = spec, pool
+
+    @cached_property
+    def masked(self) -> MaskedModel:
+        """The exception, on this machine's processor: the GPUs are the executors'."""
+        return MaskedModel(locate(self._protocol.masked_model), self._progress)
 
     def check(self) -> None:
         """GPUs and vLLM are for the executors to have."""
