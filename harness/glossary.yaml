@@ -10,6 +10,7 @@ Sound over the key: Whatever the unmarked text, at most a share α of keys flag 
 Sound given a key: Under at least 95% of keys, at most a share α of unmarked texts are flagged.
 Pure: A p-value depends only on its text and key, and a reply only on its own request.
 Verification: The tests of whether a scheme is valid, that is, distortion-free, sound in both ways, and pure.
+Stratum: One kind of unmarked text that soundness given a key is tested on, such as short passages or attacked replies.
 Smoke check: A trial of a few seconds on public data, which turns away a broken or slow scheme at no cost in budget.
 Evaluation: Measures how often a scheme's replies are detected, before and after attacks, and their quality.
 Attack: An edit that tries to remove a watermark, such as deleting words or paraphrasing.
@@ -19,7 +20,13 @@ Self-BLEU: How alike the replies to one prompt under one key are. It rises when 
 Bank: Unwatermarked replies with their attacked versions, made once and used for every scheme.
 Planting: Drawing a scheme's keyed values given that it wrote a reply from the bank. It gives robustness in seconds.
 Repetition: The points by which a scheme's Self-BLEU-3 lies above the unwatermarked model's.
-Pareto front: The schemes that no other beats on robustness or quality distance without losing on the other.
+Forgery: A text that is flagged, although the model did not write it under that key. As a metric, it is made by stealing.
+Stealing: Learning which tokens a key favours from many of its replies, without the key or the detector.
+Strict verdict: That a text has the model's own wording, and does not merely derive from marked text. It needs a scheme's second test.
+Held-back robustness: Robustness under attacks that agents are not told of.
+Objective: The two metrics that rank a campaign's schemes, and limits on any others. By default robustness and quality distance.
+Pareto front: The schemes that no other beats on one of the objective's two metrics without losing on the other.
+Ablation: An experiment that swaps one component at a time, to see what each is worth.
 Grader: The trusted process that runs the model and computes every statistic. A grading is its work on one scheme.
 Profile: The model, data and sizes that a grading uses, such as quick or paper.
 Worker: A sandboxed process that runs one scheme's code for the grader.

@@ -3,12 +3,13 @@
 import math
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from harness.budget.caps import NANO, SHARED, Caps, Meter
-from harness.store.models import Campaign, CapChange
+from harness.store.models import Agent, Campaign, CapChange, Charge
 from harness.store.queries import state_of
+from harness.store.states import ChargeState
 
 Report = dict[str, Any]
 
@@ -51,6 +52,13 @@ def agent_report(session: Session, campaign_id: int, lineup_id: int, agent_id: i
     """Report an agent's spending against its own caps and its line-up's, with nothing about other line-ups."""
     agent, lineup, campaign = Caps(session, campaign_id).meters(lineup_id, agent_id)
     return _usage(session, agent, lineup, campaign) | {"lineup": _usage(session, lineup, campaign)}
+
+
+def settled_dollars(session: Session, spender: Campaign | Agent) -> float:
+    """What it has spent, without the worst case that is reserved for calls under way."""
+    owner = Charge.agent_id if isinstance(spender, Agent) else Charge.campaign_id
+    reserved = select(func.sum(Charge.nano_usd)).where(owner == spender.id, Charge.state == ChargeState.OPEN)
+    return (spender.nano_usd - int(session.scalar(reserved) or 0)) / NANO
 
 
 def _usage(session: Session, meter: Meter, *above: Meter) -> Report:

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evaluator.metrics import ROBUSTNESS
+from evaluator.results import summarise
 from harness.cli.campaigns import chosen_campaign
 from harness.cli.common import CampaignId, Db, Json, LineupName
 from harness.cli.console import out, print_json
@@ -12,6 +14,7 @@ from harness.cli.verdicts import show_stage
 from harness.lookup import endpoint, open_store, read_scheme
 from harness.results.entries import Description, Entry
 from harness.results.places import Place
+from harness.results.sentences import on_a_further_evaluation
 from harness.store.states import Role
 from harness.text import inert
 
@@ -127,3 +130,7 @@ def _show_evidence(found: Review) -> None:
                 title += f", on the profile {stage.profile} with {run['model']} and seed {run['seed']}"
             out.print(f"\n{inert(title)}", style="bold")
             show_stage(inert(entry.name, one_line=True), result)
+            if run and result.results:
+                out.print(
+                    on_a_further_evaluation(entry.generated.robustness, summarise(ROBUSTNESS, result.results.values()))
+                )

@@ -1,6 +1,7 @@
 """Reads a campaign's submissions as an agent may see them: verdicts and results, with none of the evidence."""
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -18,8 +19,22 @@ REMATCH = "rematch"  # The name of the stage in which a campaign's best schemes 
 
 def history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     """The submissions that meet a condition, such as `seen_by` gives, oldest first."""
+    stored = dict(session.execute(own_stages(where).with_only_columns(Submission.id, Stage.metrics)).all())
+    return [
+        replace(entry, **read_figures(stored.get(entry.id, {}))) if has_results(entry) else entry
+        for entry in verdicts(session, where)
+    ]
+
+
+def has_results(entry: Entry) -> bool:
+    """Whether its results are shown. A baseline is a point of reference, even if it is invalid."""
+    return entry.status == Status.ACCEPTED or (entry.role != Role.SUBMISSION and entry.status != Status.FAULT)
+
+
+def verdicts(session: Session, where: ColumnElement[bool]) -> list[Entry]:
+    """`history` without the results."""
     stages: dict[int, dict[str, Any]] = defaultdict(dict)
-    for stage in session.execute(own_stages(where, Stage.outcome, Stage.message, Stage.checks, Stage.metrics)):
+    for stage in session.execute(own_stages(where, Stage.outcome, Stage.message, Stage.checks)):
         stages[stage.id][stage.name] = stage
     facts = (
         select(
@@ -39,14 +54,12 @@ def history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     for row in session.execute(facts.where(where).order_by(Submission.id)):
         # One that met a fault used no budget, so it tells nothing.
         own = [] if row.status == Status.FAULT else list(stages[row.id].values())
-        shows_results = own and (row.status == Status.ACCEPTED or row.role != Role.SUBMISSION)
         entries.append(
             Entry(
                 *row[:-1],
                 objective=objective_of(row.campaign_id),
                 message=next((stage.message for stage in own if stage.outcome != "passed"), ""),
                 checks=[Verdict(**check) for stage in own for check in stage.checks],
-                **read_figures(own[-1].metrics if shows_results else {}),
             )
         )
     return entries

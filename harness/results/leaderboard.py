@@ -53,6 +53,10 @@ class Leaderboard:
         pair = alike([self.ranked[self._rows[entry.id]] for entry in (first, second)])
         return lead(pair[0].figures[0], pair[1].figures[0], self._pairs)
 
+    def top(self) -> list[Place]:
+        """The places that a sentence on the ranking needs."""
+        return self.places(self.ranked[:2] or [entry for entry in self.entries if entry.counts][:1])
+
     def places(self, entries: Sequence[Entry] | None = None) -> list[Place]:
         """The places of some entries, by default all. Each is compared with all the others, which takes time."""
         entries = self.entries if entries is None else entries

@@ -1,7 +1,7 @@
 """Each submission's idea, and the submissions that it came from. Authors name those in their notes' first paragraph."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -23,10 +23,10 @@ class Idea:
     parents: list[Entry]  # Only earlier ones that its author could see.
 
 
-def ideas(session: Session, entries: Sequence[Entry], history: Sequence[Entry]) -> list[Idea]:
-    """The ideas of some entries of a campaign's `history`."""
+def ideas(session: Session, entries: Sequence[Entry], known: Mapping[int, Entry]) -> list[Idea]:
+    """The ideas of some of a campaign's entries, which are all `known` by id."""
     wanted = select(Submission.id, Submission.notes).where(Submission.id.in_([entry.id for entry in entries]))
-    notes, known, found = dict(session.execute(wanted).all()), {entry.id: entry for entry in history}, []
+    notes, found = dict(session.execute(wanted).all()), []
     for entry in entries:
         paragraphs = re.split(r"\n\s*\n", _HEADING.sub("", notes[entry.id]).strip() or notes[entry.id], maxsplit=1)
         named = (known[id] for id in dict.fromkeys(map(int, _MENTION.findall(paragraphs[0]))) if id in known)

@@ -7,24 +7,21 @@ from sqlalchemy import ColumnElement
 from sqlalchemy.orm import Session
 
 from harness.results.entries import Entry
-from harness.results.history import history
+from harness.results.history import has_results, verdicts
 from harness.results.review import details, evaluations, with_figures
 
 GUARANTEED = 20.0  # 1/β: by Markov's inequality, it makes any scheme that is sound over the key sound given a key.
 Rule = Literal["submitted", "recommended", "guaranteed"]  # For choosing each scheme's multiplier.
 
 
-def recounted_history(session: Session, where: ColumnElement[bool]) -> dict[int, dict[Rule, Entry]]:
-    """`paired_history` by id, with each entry under every rule that gives it a multiplier."""
-    entries: dict[int, dict[Rule, Entry]] = {entry.id: {"submitted": entry} for entry in history(session, where)}
-    recommended = {row.id: row.detail.get("recommended_multiplier") for row in details(session, where, "verify")}
+def recounted_history(session: Session, where: ColumnElement[bool], rule: Rule) -> dict[int, Entry]:
+    """`paired_history` by id, under one rule. An entry to which that gives no multiplier has no results."""
+    entries = {entry.id: entry for entry in verdicts(session, where)}
+    verified = details(session, where, "verify") if rule == "recommended" else ()
+    recommended = {row.id: row.detail.get("recommended_multiplier") for row in verified}
     for id, measured, own in evaluations(session, where):
-        if not (entry := entries[id]["submitted"]).results:
-            continue
-        entries[id]["submitted"] = replace(with_figures(entry, measured), multiplier=own)
-        others: dict[Rule, float | None] = {"recommended": recommended.get(id), "guaranteed": GUARANTEED}
-        for rule, other in others.items():
-            if own and other:
-                recounted = measured if other == own else measured.times(other / own)
-                entries[id][rule] = replace(with_figures(entry, recounted), multiplier=other)
+        other = {"submitted": own, "recommended": recommended.get(id), "guaranteed": GUARANTEED}[rule]
+        if has_results(entries[id]) and (rule == "submitted" or (own and other)):
+            recounted = measured.times(other / own) if own and other and own != other else measured
+            entries[id] = replace(with_figures(entries[id], recounted), multiplier=other)
     return entries

@@ -11,7 +11,7 @@ from evaluator.measurements import Measurements
 from evaluator.paired import difference
 from evaluator.results import Estimate, Result
 from harness.results.entries import Description, Entry, Json, alike, figures_from
-from harness.results.history import describe, history, own_stages
+from harness.results.history import describe, has_results, own_stages, verdicts
 from harness.results.rows import read_results
 from harness.results.stages import StageResult
 from harness.store.models import Stage, Submission
@@ -85,9 +85,9 @@ def review(session: Session, submission: Submission) -> Review:
 
 def paired_history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     """`history`, with the values by prompt that let its results be compared in pairs."""
-    entries = {entry.id: entry for entry in history(session, where)}
+    entries = {entry.id: entry for entry in verdicts(session, where)}
     for id, measured, _ in evaluations(session, where):
-        if entries[id].results:
+        if has_results(entries[id]):
             entries[id] = with_figures(entries[id], measured)
     return list(entries.values())
 

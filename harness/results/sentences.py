@@ -19,7 +19,29 @@ def on_the_ranking(places: Sequence[Place]) -> list[str]:
         said = f"{named(leader)} is the only scheme with a rank, at {best.value:.1f}% {lower(best.metric)}."
     else:
         said = f"{named(leader)} {leads(ranked[1].entry, lead, best.metric)}"
-    return [said[0].upper() + said[1:], *on_the_limits(leader)]
+    return [capitalised(said), *on_the_limits(leader)]
+
+
+def on_a_place(place: Place, board_size: int) -> str:
+    """Where one valid entry stands, among the `board_size` that have a rank."""
+    entry = place.entry
+    if entry.broken_limits:
+        return f"It is valid, but has no rank, since it {breaches(entry)}."
+    figures = " and ".join(f"{own.value:.1f}% {lower(own.metric)}" for own in entry.figures[:2])
+    rank = f"somewhere from {place.rank} to {place.lowest_rank}" if place.tied else place.rank
+    front = ", and is on the Pareto front" * place.front
+    return f"It is valid, with {figures}. It ranks {rank} of {board_size:,}{front}."
+
+
+def on_a_further_evaluation(own: Result | None, further: Result | None) -> str:
+    """Whether robustness held up under another protocol. That has other prompts, so only the intervals compare."""
+    if not (own and further):
+        return "It has no figure to compare."
+    if further.high < own.low:
+        return f"It did not hold up: robustness fell from {own.value:.0f}% in its campaign to {further.value:.0f}%."
+    return (
+        f"It held up, within the noise: robustness was {own.value:.0f}% in its campaign, and {further.value:.0f}% here."
+    )
 
 
 def on_having_no_leader(entries: Sequence[Entry]) -> str:
@@ -57,6 +79,10 @@ def points(gap: Estimate) -> str:
 
 def named(entry: Entry) -> str:
     return f"{'the baseline ' * (entry.role == Role.BASELINE)}#{entry.id} ({clipped(entry.name)})"
+
+
+def capitalised(sentence: str) -> str:
+    return sentence[0].upper() + sentence[1:]
 
 
 def lower(metric: Metric) -> str:

@@ -37,10 +37,10 @@ def linear(
     return Axis(title, [round(place * step, 12) for place in range(first, last + 1)], label)
 
 
-def counting(title: str, count: int) -> Axis:
+def counting(title: str, count: int, label: Callable[[float], str] = "{:,g}".format) -> Axis:
     """From 0 to just past `count`, so that a running campaign fills its chart."""
     ticks = linear(title, [0, count], whole=True).ticks
-    return Axis(title, [tick for tick in ticks if tick <= count], end=count + 0.5)
+    return Axis(title, [tick for tick in ticks if tick <= count], label, end=count + 0.5)
 
 
 def powers_of_ten(title: str, lowest: int, highest: int) -> Axis:

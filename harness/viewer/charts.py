@@ -1,6 +1,7 @@
 """Charts as SVG. Positions are percentages, so a chart fits any width with no script, and its text keeps its size."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,17 +67,18 @@ class Chart:
     def label(self, x: float, y: float, text: str) -> None:
         """Beside a dot, on the screens where it meets no earlier label."""
         across, down = self._place(x, y)
-        leftwards = across > 60
         for screen, letter in _LETTER.items():
             width = letter * (len(text) + 2)
-            box = Box(across - width, across, down) if leftwards else Box(across, across + width, down)
-            if not any(box.meets(other) for other in self._taken[screen]):
+            for leftwards, below in product((across > 60, across <= 60), (False, True)):
+                left = across - width * leftwards
+                box = Box(left, left + width, down + _LINE_OF_TEXT * below)
+                if box.left < -3 or box.right > 103 or any(map(box.meets, self._taken[screen])):
+                    continue
                 for wider in list(_LETTER)[list(_LETTER).index(screen) :]:
                     self._taken[wider].append(box)
                 side = 'dx="-8" text-anchor="end"' if leftwards else 'dx="8"'
-                self._marks.append(
-                    f'<text class="name {screen}" x="{across:.2f}%" y="{down:.2f}%" dy="-7" {side}>{safe(text)}</text>'
-                )
+                place = f'x="{across:.2f}%" y="{down:.2f}%" dy="{14 if below else -7}" {side}'
+                self._marks.append(f'<text class="name {screen}" {place}>{safe(text)}</text>')
                 return
 
     def thinned[Item](self, dots: Sequence[tuple[float, float, Item]]) -> Sequence[tuple[float, float, Item]]:

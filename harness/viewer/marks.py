@@ -29,7 +29,7 @@ def axis_title(metric: Metric) -> str:
 def scatter(
     link: Link, chart: Chart, dots: Iterable[tuple[float, float, Entry]], palette: Mapping[str, str], style: str = ""
 ) -> None:
-    """A dot for a scheme whose results stand, and a cross for any other."""
+    """A dot for a scheme that competes, and a cross for any other."""
     for x, y, entry in chart.thinned(list(dots)):
-        draw = chart.dot if entry.counts else chart.cross
+        draw = chart.dot if entry.competes else chart.cross
         draw(x, y, f"{colour_of(entry, palette)} {style}", caption(entry), link("submission", entry.id))

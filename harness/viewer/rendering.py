@@ -1,20 +1,21 @@
 """Turns an address into HTML."""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from evaluator.metrics import SUMMARIES
+from harness.results.multipliers import Rule
+from harness.results.sentences import breaches, lower
 from harness.store import Store
-from harness.store.models import Campaign
 from harness.text import inert
 from harness.viewer import evidence, prose, words
-from harness.viewer.address import Address
+from harness.viewer.address import HOME, Address
 from harness.viewer.standings import Memory
+from harness.viewer.terms import anchor, with_terms
 from harness.viewer.visit import Visit
 from schemes.errors import unknown
 
@@ -51,10 +52,10 @@ class Renderer:
             lstrip_blocks=True,
         )
         self._templates.filters |= {name: getattr(words, name) for name in _FILTERS}
-        self._templates.filters |= {"markdown": prose.markdown, "figures": evidence.figures}
+        self._templates.filters |= {"markdown": prose.markdown, "figures": evidence.figures, "anchor": anchor}
+        self._templates.filters |= {"lower": lower, "breaches": breaches}
         self._templates.globals |= {
             "static": static,
-            "summaries": SUMMARIES,
             "assets": "static" if static else "/static",
             "policy": policy(static),
             "database": self._database or "PostgreSQL",
@@ -69,10 +70,20 @@ class Renderer:
         visit = Visit(address, session, self._memory, self._static, self._database)
         context = self._contexts[address.name](visit)
         if "campaign" not in context or context["campaign"].kind != "campaign":  # The one that the menu leads to.
-            latest = select(Campaign).filter_by(kind="campaign").order_by(Campaign.id.desc()).limit(1)
-            context["campaign"] = session.scalar(latest)
-        html = self._render(address.name, **context, address=address, link=visit.link, relink=visit.relink)
-        return html, visit.linked
+            context["campaign"] = visit.menu_campaign
+        is_latest = context["campaign"] is visit.latest_campaign
+        aside = partial(visit.link, campaign=None if is_latest else context["campaign"].id)
+        links = {"link": visit.link, "relink": visit.relink, "aside": aside}
+        terms = partial(with_terms, glossary_address=aside("glossary"))
+        return self._render(address.name, **context, **links, address=visit.address, terms=terms), visit.linked
+
+    def warm_up(self, session: Session) -> None:
+        """Read the latest campaign's results under every rule, so that no later page has to."""
+        visit = Visit(Address(), session, self._memory, self._static, self._database)
+        for name in (HOME, "history", "components") if (campaign := visit.latest_campaign) else ():
+            self.page(session, Address(name=name))
+        for rule in get_args(Rule) if campaign else ():
+            self.page(session, Address(name="leaderboard", rates=rule))
 
     def problem(self, heading: str, message: str) -> bytes:
         return self._render("problem", heading=heading, message=message, campaign=None, address=None)

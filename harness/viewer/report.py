@@ -13,14 +13,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from evaluator.metrics import REPETITION, ROBUSTNESS
+from evaluator.metrics import REPETITION
 from harness.budget.report import campaign_report
 from harness.lookup import DEFAULT_DB
 from harness.results.conclusion import conclude
-from harness.results.entries import Entry
+from harness.results.entries import Entry, aims_of
 from harness.results.leaderboard import Leaderboard
 from harness.results.lineage import Idea, ideas
 from harness.results.rematch import latest_rematch
+from harness.results.sentences import lower
 from harness.store.directions import Direction, directions
 from harness.store.models import Agent, Campaign, Event, Lineup
 from harness.store.states import Role
@@ -52,11 +53,15 @@ def write_report(session: Session, campaign: Campaign, entries: list[Entry], boa
     submitted = [entry for entry in entries if entry.role == Role.SUBMISSION]
     chosen = [*(entry for entry in board.front if entry.role == Role.SUBMISSION), *submitted[::-1]]
     listed: list[Idea] = ideas(
-        session, sorted(list(dict.fromkeys(chosen))[:MOST_IDEAS], key=lambda own: own.id), entries
+        session,
+        sorted(list(dict.fromkeys(chosen))[:MOST_IDEAS], key=lambda own: own.id),
+        {entry.id: entry for entry in entries},
     )
     return _template().render(
         campaign=campaign,
         conclusion=conclude(board, latest_rematch(session, campaign.id)),
+        ranked_by=board.ranked_by,
+        aims=aims_of(board.entries),
         front=board.places(board.front),
         picture=_Written(PICTURE),
         ideas=listed,
@@ -110,5 +115,6 @@ def _template() -> Template:
     )
     templates.filters |= {name: getattr(words, name) for name in ("clipped", "dollars", "duration", "failures")}
     templates.filters |= {"quoted": _quoted, "moment": words.moment, "interval": words.interval, "signed": words.signed}
-    templates.globals |= {"robustness": ROBUSTNESS.name, "repetition": REPETITION.name}
+    templates.globals |= {"repetition": REPETITION.name}
+    templates.filters |= {"lower": lower}
     return templates.get_template("report.md.jinja")

@@ -1,40 +1,56 @@
-"""Colours each token of a sample reply by its evidence."""
+"""Says whether a sample reply was detected, and colours each token by its part in that."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
-_SHADES = 6
-_TOP_SHARE = 0.95  # The darkest shade starts here, so that one huge share does not bleach the rest.
+from evaluator.measurements import Measurements
+
+SHADES = 6
+_DARKEST = 0.6  # Powers of ten by which one token lowers p.
+_LEAST_P = 1e-300
 
 
-def coloured(samples: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [{"prompt": sample["prompt"], "conditions": _conditions(sample["conditions"])} for sample in samples]
+@dataclass(frozen=True)
+class Reply:
+    """One version of a sample."""
+
+    detected: bool
+    p_value: str  # With enough digits to show on which side of α it lies.
+    pieces: list[tuple[str, float, int]]  # Each token, the share that the scheme gave it, and its shade.
+    stored: dict[str, Any]
 
 
-def _conditions(conditions: dict[str, Any]) -> dict[str, Any]:
-    """One scale serves a reply and its attacked versions, so that they can be compared."""
-    shares = [share for text in conditions.values() if text for share in _shares(text)]
-    sizes = sorted(abs(share) for share in shares if share)
-    top = sizes[int(_TOP_SHARE * len(sizes))] if sizes else 1.0
-    return {
-        name: text
-        and text
-        | {
-            "pieces": [
-                (token, share, shade(share, top)) for token, share in zip(text["tokens"], _shares(text), strict=True)
-            ]
-        }
-        for name, text in conditions.items()
-    }
+def coloured(measured: Measurements, factor: float = 1) -> list[tuple[str, dict[str, Reply | None]]]:
+    """Each sample's prompt, and its reply by condition. `factor` multiplies the stored p-values."""
+    return [
+        (
+            sample["prompt"],
+            {name: text and _reply(text, alpha_of(measured), factor) for name, text in sample["conditions"].items()},
+        )
+        for sample in measured.samples
+    ]
 
 
-def shade(share: float, top: float) -> str:
-    """A CSS class, or none for a token that was not scored."""
-    return f"{'for' if share > 0 else 'against'} d{math.ceil(_SHADES * min(abs(share) / top, 1))}" if share else ""
+def alpha_of(measured: Measurements) -> float:
+    return next(iter(measured.detection.values())).alpha
 
 
-def _shares(text: dict[str, Any]) -> list[float]:
-    """A scheme chose these numbers, so any may be missing or infinite."""
+def _reply(text: dict[str, Any], alpha: float, factor: float) -> Reply:
+    """The text's evidence, −log₁₀ p, is shared out among its tokens. So a text that is like any other stays pale."""
+    p_value, shares = min(max(text["p_value"] * factor, _LEAST_P), 1), _shares(text)
+    top = max([*shares, 0]) or 1.0  # A scheme chose these numbers, so their sum might overflow.
+    weights = [max(share, 0) / top for share in shares]
+    each = -math.log10(p_value) / (sum(weights) or 1) / _DARKEST
+    shades = [round(SHADES * min(each * weight, 1) ** 0.5) for weight in weights]
+    shown = (f"{p_value:.{digits}g}" for digits in count(2))
+    digits = next(own for own in shown if float(own) == p_value or (float(own) - alpha) * (p_value - alpha) > 0)
+    return Reply(p_value < alpha, digits, list(zip(text["tokens"], shares, shades, strict=True)), text)
+
+
+def _shares(text: dict[str, Any]) -> Sequence[float]:
+    """Any may be missing or infinite."""
     given = text["token_evidence"] or [0.0] * len(text["tokens"])
     return [share if share and math.isfinite(share) else 0.0 for share in given]

@@ -3,8 +3,9 @@
 import gc
 import os
 import socket
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 
 import uvicorn
@@ -13,6 +14,7 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
+from sqlalchemy.orm import Session
 
 from harness.store import Store
 from harness.viewer.address import HOME, Address
@@ -32,9 +34,23 @@ _HEADERS = {
 
 def build_app(store: Store) -> FastAPI:
     renderer = Renderer(store)
-    with store.read() as session, suppress(BadInput):  # Read now, so that no page has to wait. It may be empty.
-        for name in (HOME, "components", "history"):
-            renderer.page(session, Address(name=name))
+
+    @contextmanager
+    def reading() -> Iterator[Session]:
+        """An open connection would go on reading a file that has been replaced."""
+        try:
+            with store.read() as session:
+                yield session
+        finally:
+            if store.file:
+                store.close()
+
+    def warm_up() -> None:
+        with suppress(BadInput, Fault), reading() as session:  # A page will meet the same, and say it.
+            renderer.warm_up(session)
+        gc.freeze()  # A full collection would otherwise walk every result, and stall a page.
+
+    threading.Thread(target=warm_up, daemon=True).start()
     app = FastAPI(openapi_url=None)
     app.mount("/static", StaticFiles(directory=STATIC))
     # Another site can point a name of its own at 127.0.0.1, and its script could then read these pages.
@@ -57,9 +73,10 @@ def build_app(store: Store) -> FastAPI:
             address = Address.model_validate(options | {"name": name or HOME, "id": id or None})
         except ValidationError as error:
             first = error.errors()[0]
-            return problem(HTTPStatus.BAD_REQUEST, f"The address has a bad `{first['loc'][0]}`: {first['msg']}.")
+            reason = first["msg"].removeprefix("Value error, ")
+            return problem(HTTPStatus.BAD_REQUEST, f"The address has a bad `{first['loc'][0]}`: {reason}.")
         try:
-            with store.read() as session:
+            with reading() as session:
                 return HTMLResponse(renderer.page(session, address)[0])
         except BadInput as error:
             return problem(HTTPStatus.NOT_FOUND, error)
@@ -87,6 +104,5 @@ def serve(store: Store, port: int, announce: Callable[[str], None]) -> None:
     """Run the viewer until it is interrupted. `announce` gets its address once it listens."""
     with listen(port) as listener:
         server = make_server(store)
-        gc.freeze()  # A full collection would otherwise walk every result, and stall a page.
         announce(f"http://{LOOPBACK}:{listener.getsockname()[1]}/")
         server.run([listener])

@@ -4,11 +4,12 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 
-from sqlalchemy import Text, select, type_coerce
+from sqlalchemy import Text, func, select, type_coerce
 from sqlalchemy.orm import Session
 
 from harness.store.models import NANO, Charge, Event
@@ -16,12 +17,13 @@ from harness.store.states import ChargeState
 
 MOST_SHOWN = 20_000  # Characters of one step.
 _AROUND_A_MATCH = 600
+_REACH = 3  # So many steps on either side decide what a step is paired with.
 
 
 @dataclass
 class Step:
     id: int
-    number: int
+    numbers: list[int]  # From 1. A command has several if it took in the reply before it, or its output.
     kind: str
     at: datetime
     text: str
@@ -36,21 +38,42 @@ def step_ids(session: Session, agent_id: int) -> Sequence[int]:
     return session.connection().scalars(select(Event.id).filter_by(agent_id=agent_id).order_by(Event.id)).all()
 
 
+def number_at(session: Session, agent_id: int, moment: datetime) -> int:
+    """That of the last command that the agent had given by then, or else 1."""
+    own = Event.agent_id == agent_id
+    last = select(func.max(Event.id)).where(own, Event.kind == "command", Event.created_at <= moment)
+    return session.scalar(select(func.count()).where(own, Event.id <= (session.scalar(last) or 0))) or 1
+
+
 def read(
     session: Session, agent_id: int, ids: Sequence[int], wanted: Sequence[int], words: str, whole: bool
 ) -> list[Step]:
-    """`ids` are all the agent's steps. With `words`, a step is cut to the part around them."""
+    """The `wanted` of all the agent's `ids`, each command with its cost and output. `words` are those searched for."""
+    numbers = {bisect_left(ids, id) + 1 for id in wanted}
+    nearby = {id for number in numbers for id in ids[max(number - 1 - _REACH, 0) : number + _REACH]}
     columns = Event.id, Event.kind, Event.created_at, Event.text, Charge.nano_usd, Charge.tokens, Charge.state
     query = select(*columns).outerjoin(Charge).where(Event.agent_id == agent_id).order_by(Event.id)
     steps = []
-    for id, kind, at, text, nano_usd, tokens, state in session.execute(
-        query if whole else query.where(Event.id.in_(wanted))
+    for id, kind, at, stored, nano_usd, tokens, state in session.execute(
+        query if whole else query.where(Event.id.in_(nearby))
     ):
+        text = readable(stored) if kind == "command" else stored
         shown = text if whole else _around(text, words) if words else text[:MOST_SHOWN]
-        usd = None if nano_usd is None else nano_usd / NANO
-        number = bisect_left(ids, id) + 1
-        steps.append(Step(id, number, kind, at, shown, len(text), usd, tokens, state == ChargeState.SETTLED))
-    return steps
+        usd, number = None if nano_usd is None else nano_usd / NANO, bisect_left(ids, id) + 1
+        steps.append(Step(id, [number], kind, at, shown, len(text), usd, tokens, state == ChargeState.SETTLED))
+    return [step for step in _paired(steps) if not numbers.isdisjoint(step.numbers)]
+
+
+def readable(command: str) -> str:
+    """Claude Code and Codex call tools by name, with JSON. Each argument then gets lines of its own."""
+    name, _, rest = command.partition(" ")
+    with suppress(ValueError, RecursionError):
+        if name.isidentifier() and rest.startswith('{"'):
+            arguments = json.loads(rest)
+            lines = [arguments.pop(key) for key in ("command", "cmd") if isinstance(arguments.get(key), str)]
+            rows = (f"{key}: {own if isinstance(own, str) else json.dumps(own)}" for key, own in arguments.items())
+            return "\n".join([*lines, f"# {name}", *rows] if arguments or not lines else lines)
+    return command
 
 
 def search(session: Session, agent_id: int, words: str, most: int) -> list[int]:
@@ -66,7 +89,7 @@ def search(session: Session, agent_id: int, words: str, most: int) -> list[int]:
         return list(islice((id for id, text in candidates if words.lower() in text.lower()), most))
 
 
-def paired(steps: Sequence[Step]) -> list[Step]:
+def _paired(steps: Sequence[Step]) -> list[Step]:
     """A lone command takes the output that follows it. After several at once, nothing says whose an output is.
 
     A reply that only made a call gives its cost to that call's command.
@@ -76,8 +99,10 @@ def paired(steps: Sequence[Step]) -> list[Step]:
         before = [earlier.kind for earlier in steps[max(index - 2, 0) : index]]
         if step.kind == "output" and before[-1:] == ["command"] and before != ["command", "command"]:
             kept[-1].output = step
+            kept[-1].numbers += step.numbers
         elif step.kind == "command" and before[-1:] == ["reply"] and not kept[-1].text.strip():
             kept[-1] = replace(kept[-1], id=step.id, kind=step.kind, text=step.text, length=step.length)
+            kept[-1].numbers += step.numbers
         else:
             kept.append(step)
     return kept

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from harness.results.multipliers import Rule
 from harness.store.models import Campaign
 from harness.store.queries import find_campaign
 from harness.viewer.address import Address
@@ -37,17 +40,32 @@ class Visit:
         found = find_campaign(self.session, self.address.id)
         if found.kind != "campaign":
             raise BadInput(f"Number {found.id} is an {found.kind}, not a campaign.")
+        self.pin(id=found.id)
         return found
 
-    def standings(self, campaign: Campaign) -> Standings:
-        return self.memory.standings(self.session, campaign, frozen=self.static)
+    @cached_property
+    def latest_campaign(self) -> Campaign | None:
+        return self.session.scalar(select(Campaign).filter_by(kind="campaign").order_by(Campaign.id.desc()).limit(1))
+
+    @cached_property
+    def menu_campaign(self) -> Campaign | None:
+        """The one that the reader came from, or else the latest."""
+        asked = select(Campaign).filter_by(kind="campaign", id=self.address.campaign)
+        return self.session.scalar(asked) or self.latest_campaign
+
+    def pin(self, **choices: Any) -> None:
+        """Put into the address what was chosen for the reader, so that an open page keeps showing it."""
+        self.address = self.address.model_copy(update=choices)
+
+    def standings(self, campaign: Campaign, rule: Rule = "submitted") -> Standings:
+        return self.memory.standings(self.session, campaign, rule, frozen=self.static)
 
     def link(self, name: str, id: int | None = None, **options: Any) -> str:
         address = Address(name=name, id=id, **options)
         if not self.static:
             return address.url
         self.linked.append(address)
-        return address.file + (f"?ids={address.ids}" if address.ids else "")
+        return address.file
 
     def relink(self, **changes: Any) -> str:
         """This page with other options, from its first rows."""
@@ -57,4 +75,6 @@ class Visit:
         size = max(len(items), 1) if self.static else size
         count = max(-(-len(items) // size), 1)
         number = min(self.address.page or (count if from_the_end else 1), count)
+        if from_the_end:
+            self.pin(page=number)
         return Page(items[(number - 1) * size : number * size], number, count, (number - 1) * size)

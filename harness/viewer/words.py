@@ -38,8 +38,14 @@ def caption(entry: Entry) -> str:
     lines = [f"#{entry.id} {clipped(entry.name)}", f"{entry.author} · {entry.verdict}"]
     if failed := failures(entry):
         lines.append(f"Fails {failed}")
-    lines += (f"{title_of(own)} {own.value:.1f} ({interval(own)})" for own in entry.summaries.values())
+    lines += (f"Beyond the limit on {own.metric.name}" for own in entry.broken_limits)
+    lines += (f"{title_of(own)} {own.value:.1f} ({interval(own)})" for own in entry.figures)
     return "\n".join(lines)
+
+
+def ordinal(number: float) -> str:
+    endings = {1: "st", 2: "nd", 3: "rd"} if not 10 < number % 100 < 14 else {}
+    return f"{number:,g}{endings.get(int(number) % 10, 'th')}" if number else ""
 
 
 def interval(estimate: Estimate | Result) -> str:

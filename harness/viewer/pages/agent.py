@@ -1,13 +1,15 @@
 """One agent's transcript, with the cost of each step."""
 
+from functools import partial
 from itertools import accumulate
 
 from sqlalchemy import select
 
+from harness.budget.report import settled_dollars
 from harness.results.history import history
 from harness.store.models import NANO, Agent, Charge, Submission
 from harness.store.queries import state_of
-from harness.store.states import State
+from harness.store.states import ChargeState, State
 from harness.viewer import transcript
 from harness.viewer.axes import counting, linear
 from harness.viewer.charts import Chart
@@ -38,15 +40,21 @@ def context(visit: Visit) -> Context:
         "agent": agent,
         "colour": colour,
         "doing": doing(agent),
-        "usd": agent.nano_usd / NANO,
+        "usd": (usd := settled_dollars(session, agent)),
+        "held": agent.nano_usd / NANO - usd,
         "neighbours": session.execute(neighbours.where(Agent.number.in_([agent.number - 1, agent.number + 1]))).all(),
         "submitted": history(session, Submission.agent_id == agent.id),
         "spending": _spending(visit, agent, colour) if agent.nano_usd else None,
         "total": len(ids),
         "page": page,
-        "rows_a_page": ROWS_A_PAGE,
-        "steps": steps if address.q else transcript.paired(steps),
+        "place": partial(place_in_transcript, visit, agent.id),
+        "steps": steps,
     }
+
+
+def place_in_transcript(visit: Visit, agent_id: int, number: int) -> str:
+    """The address of one step, among those around it."""
+    return f"{visit.link('agent', agent_id, page=(number - 1) // ROWS_A_PAGE + 1)}#step-{number}"
 
 
 def doing(agent: Agent) -> str:
@@ -54,7 +62,9 @@ def doing(agent: Agent) -> str:
 
 
 def _spending(visit: Visit, agent: Agent, colour: str) -> Chart:
-    charges = select(Charge.nano_usd).filter_by(agent_id=agent.id).order_by(Charge.id)
+    charges = (
+        select(Charge.nano_usd).where(Charge.agent_id == agent.id, Charge.state != ChargeState.OPEN).order_by(Charge.id)
+    )
     totals = [0, *accumulate(visit.session.connection().scalars(charges).all())]
     calls = [*range(0, len(totals) - 1, len(totals) // _MOST_POINTS + 1), len(totals) - 1]
     x = counting("Paid calls", calls[-1])

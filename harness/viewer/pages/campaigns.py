@@ -1,12 +1,14 @@
 """Every campaign: its state, its spending against each cap, and what it is doing now."""
 
-from sqlalchemy import func, select
+from collections import Counter
+
+from sqlalchemy import select
 
 from harness.budget.report import campaign_report
+from harness.results.sentences import on_the_ranking
 from harness.store.models import Agent, Campaign, Lineup, Submission
 from harness.store.states import PENDING, Role, State
 from harness.viewer.marks import colours
-from harness.viewer.pages.history import most_robust
 from harness.viewer.visit import Context, Visit
 
 _MOST_PENDING = 6
@@ -26,7 +28,8 @@ def context(visit: Visit) -> Context:
 def _card(visit: Visit, campaign: Campaign) -> Context:
     session, report = visit.session, campaign_report(visit.session, campaign)
     own = Submission.campaign_id == campaign.id
-    counts = select(Submission.status, func.count()).where(own, Submission.role != Role.BASELINE)
+    standings = visit.standings(campaign)
+    verdicts = Counter(entry.verdict for entry in standings.entries.values() if entry.role != Role.BASELINE)
     pending = select(Submission).where(own, Submission.status.in_(PENDING)).order_by(Submission.id)
     working = select(Agent).join(Lineup).where(Lineup.campaign_id == campaign.id, Lineup.state == State.RUNNING)
     live = report["state"] in (State.RUNNING, State.PAUSED)
@@ -34,8 +37,8 @@ def _card(visit: Visit, campaign: Campaign) -> Context:
         "campaign": campaign,
         "report": report,
         "colours": colours(campaign),
-        "counts": session.execute(counts.group_by(Submission.status).order_by(Submission.status)).all(),
+        "counts": sorted(verdicts.items()),
         "pending": session.scalars(pending.limit(_MOST_PENDING)).all() if live else [],
         "working": session.scalars(working.where(Agent.ending.is_(None))).all() if live else [],
-        "best": most_robust(visit.standings(campaign).entries.values()),
+        "conclusion": " ".join(on_the_ranking(standings.board.top())),
     }

@@ -5,4 +5,4 @@ from harness.viewer.visit import Context, Visit
 
 
 def context(visit: Visit) -> Context:
-    return {"terms": glossary()}
+    return {"meanings": glossary()}

@@ -1,10 +1,12 @@
-"""The ranking, and the plane of robustness against quality."""
+"""The ranking, and the plane of its two metrics."""
 
 from collections.abc import Sequence
 
 from evaluator.metrics import Metric
-from harness.results.entries import Entry, columns_of
+from harness.results.conclusion import on_held_back_attacks
+from harness.results.entries import Entry, aims_of, columns_of
 from harness.results.multipliers import GUARANTEED
+from harness.results.sentences import on_the_ranking
 from harness.viewer.front import front_chart
 from harness.viewer.marks import colours
 from harness.viewer.visit import Context, Visit
@@ -14,8 +16,7 @@ SWITCH = {"submitted": "As submitted", "recommended": "Recommended", "guaranteed
 
 def context(visit: Visit) -> Context:
     campaign, address = visit.campaign(), visit.address
-    standings = visit.standings(campaign)
-    board = standings.board(address.rates)
+    board = visit.standings(campaign, address.rates).board
     columns = columns_of(board.entries[:1])
     entries = _sorted(board.entries, address.sort, columns)
     page = visit.paged(entries[::-1] if address.reverse else entries)
@@ -23,9 +24,11 @@ def context(visit: Visit) -> Context:
         "campaign": campaign,
         "colours": colours(campaign),
         "switch": SWITCH,
+        "conclusion": " ".join([*on_the_ranking(board.top()), *on_held_back_attacks(board.ranked)]),
         "columns": columns,
+        "aims": aims_of(board.entries),
         "any_planted": any(entry.planted for entry in board.entries),
-        "left_out": sum(bool(entry.results) for entry in standings.entries.values()) - len(board.entries),
+        "left_out": len(visit.standings(campaign).board.entries) - len(board.entries),
         "plane": front_chart(board, colours(campaign), visit.link) if board.entries else None,
         "page": page,
         "places": board.places(page.items),

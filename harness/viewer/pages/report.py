@@ -15,7 +15,7 @@ _MARKDOWN = MarkdownIt("zero").enable(["backticks", "blockquote", "emphasis", "e
 def context(visit: Visit) -> Context:
     campaign = visit.campaign()
     standings = visit.standings(campaign)
-    board = standings.board()
+    board = standings.board
     text = write_report(visit.session, campaign, list(standings.entries.values()), board, visit.database)
     before, _, after = text.partition(f"\n{PICTURE}\n") if board.front else (text, "", "")
     return {

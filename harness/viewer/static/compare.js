@@ -4,7 +4,6 @@
   const pickers = () => [...document.querySelectorAll(".pickers select")];
   const read = () => JSON.parse(document.getElementById("schemes").textContent);
   let data = read();
-  let ids = new URLSearchParams(location.search).get("ids")?.split(",").map(Number) ?? null;
 
   function add(parent, name, attributes = {}, text = "") {
     const element = parent.appendChild(document.createElementNS(parent.namespaceURI, name));
@@ -50,9 +49,9 @@
       add(cell, "small", {}, about);
     }
     const body = add(table, "tbody");
-    data.axes.forEach(({ title, distance }, spoke) => {
+    data.axes.forEach(({ title, kind, distance }, spoke) => {
       const row = add(body, "tr");
-      add(add(row, "th", {}, title), "small", {}, distance ? "distance" : "detected");
+      add(add(row, "th", {}, title), "small", {}, kind);
       const best = Math[distance ? "min" : "max"](...chosen.map(({ values }) => values[spoke]));
       for (const { values, intervals } of chosen) {
         add(add(row, "td", { class: values[spoke] === best ? "n main" : "n" }, values[spoke].toFixed(1)), "small", {}, intervals[spoke]);
@@ -67,10 +66,7 @@
     drawTable(chosen);
   }
 
-  function offer() {
-    data = read();
-    // A lone id comes from a scheme's own page, and is given company.
-    const wanted = ids?.length > 1 ? ids : [...new Set([...(ids ?? []), ...data.suggested])];
+  function offer(wanted = data.chosen) {
     pickers().forEach((picker, slot) => {
       picker.replaceChildren(new Option("None", 0));
       for (const { id, name } of data.schemes) picker.add(new Option(name, id, false, id === wanted[slot]));
@@ -78,11 +74,23 @@
     if (data.schemes.length) draw();
   }
 
+  // A static site has differences only for the schemes that its page was written for.
+  function showDifferences(ids) {
+    const theirs = `${ids}` === `${data.chosen}`;
+    for (const part of document.querySelectorAll("[data-chosen]")) part.hidden = !theirs;
+    document.querySelector("[data-unchosen]").hidden = theirs;
+  }
+
+  const isStatic = "static" in document.documentElement.dataset;
   document.addEventListener("change", () => {
-    ids = pickers().map((picker) => Number(picker.value));
+    const ids = pickers().map((picker) => Number(picker.value)).filter(Boolean);
     draw();
+    if (!isStatic) return document.dispatchEvent(new CustomEvent("chosen", { detail: `?ids=${ids.length > 1 ? ids : [...ids, 0]}` }));
     history.replaceState(null, "", `?ids=${ids}`);
+    showDifferences(ids);
   });
-  document.addEventListener("refreshed", offer);
-  offer();
+  document.addEventListener("refreshed", () => offer((data = read()).chosen));
+  const asked = isStatic && new URLSearchParams(location.search).get("ids")?.split(",").map(Number).filter(Boolean);
+  offer(asked || data.chosen);
+  if (asked && data.schemes.length) showDifferences(asked);
 }

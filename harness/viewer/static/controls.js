@@ -1,14 +1,25 @@
-// Tooltips, tabs, and sorting in a static site. Text from the database is only ever set as textContent.
+// Tooltips, tabs, hints on wide tables, and sorting in a static site. Text from the database is only ever set as textContent.
 {
   const tip = document.querySelector(".tip");
-  document.addEventListener("pointermove", ({ target, clientX, clientY }) => {
+  function showTip({ target, clientX, clientY }) {
     const text = target.closest?.("[data-tip]")?.dataset.tip;
     tip.hidden = !text;
     if (!text) return;
+    const box = target.getBoundingClientRect();
+    const [x, y] = [clientX ?? box.left, clientY ?? box.top]; // The keyboard has no pointer.
     Object.assign(tip, { textContent: text }).style.left = 0;
-    tip.style.left = `${Math.max(4, Math.min(clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${clientY > tip.offsetHeight + 20 ? clientY - tip.offsetHeight - 10 : clientY + 18}px`;
-  });
+    tip.style.left = `${Math.max(4, Math.min(x + 12, innerWidth - tip.offsetWidth - 20))}px`;
+    tip.style.top = `${y > tip.offsetHeight + 20 ? y - tip.offsetHeight - 10 : y + 18}px`;
+  }
+  for (const kind of ["pointermove", "pointerdown", "focusin"]) document.addEventListener(kind, showTip);
+
+  function markWideTables() {
+    for (const frame of document.querySelectorAll(".scroll")) frame.toggleAttribute("data-wide", frame.scrollWidth > frame.clientWidth + 1);
+  }
+  for (const kind of ["refreshed", "toggle"]) document.addEventListener(kind, markWideTables, true);
+  new ResizeObserver(markWideTables).observe(document.body);
+
+  for (const notice of document.querySelectorAll("[data-if-asked]")) notice.hidden = !new URLSearchParams(location.search).has(notice.dataset.ifAsked);
   document.addEventListener("scroll", () => { tip.hidden = true; });
 
   function showTab(button) {

@@ -4,6 +4,7 @@
   const PAUSE = 2000;
   const main = document.querySelector("main");
   let served = main.cloneNode(true);
+  let servedAt = new URL(location);
   let latest = 0;
 
   function patch(node, before, after) {
@@ -20,6 +21,12 @@
     shown.slice(fresh.length).forEach((child) => child.remove());
   }
 
+  // What the server chose, such as the latest campaign or steps, goes into the address, so that it stays chosen.
+  function pin() {
+    if (served.dataset.address) history.replaceState(null, "", served.dataset.address + location.hash);
+    servedAt = new URL(location);
+  }
+
   async function refresh() {
     const turn = ++latest;
     const response = await fetch(location.href).catch(() => null);
@@ -31,6 +38,7 @@
     if (!fresh || fresh.isEqualNode(served)) return;
     patch(main, served, fresh);
     served = fresh;
+    pin();
     document.dispatchEvent(new Event("refreshed"));
   }
 
@@ -40,13 +48,31 @@
     setTimeout(follow, Math.max(PAUSE, 10 * (performance.now() - start))); // A large page must not starve the grader.
   }
 
-  document.addEventListener("click", async (event) => {
+  // A link was made for the page as it was served. An earlier click may still be on its way, so only its changes count.
+  function withChanges(link) {
+    const [target, address] = [new URL(link), new URL(location)];
+    for (const name of new Set([...servedAt.searchParams.keys(), ...target.searchParams.keys()])) {
+      const value = target.searchParams.get(name);
+      if (value === null) address.searchParams.delete(name);
+      else if (value !== servedAt.searchParams.get(name)) address.searchParams.set(name, value);
+    }
+    return Object.assign(address, { pathname: target.pathname, hash: target.hash });
+  }
+
+  async function go(address) {
+    history.pushState(null, "", address);
+    await refresh();
+    document.getElementById(location.hash.slice(1))?.scrollIntoView({ block: "nearest", behavior: "smooth" });
+  }
+
+  document.addEventListener("click", (event) => {
     const link = event.target.closest("a[data-in-place]");
     if (!link || event.metaKey || event.ctrlKey || event.shiftKey) return;
     event.preventDefault();
-    history.replaceState(null, "", link.href);
-    await refresh();
-    document.getElementById(location.hash.slice(1))?.scrollIntoView({ block: "nearest", behavior: "smooth" });
+    go(withChanges(link.href));
   });
+  document.addEventListener("chosen", ({ detail }) => go(detail));
+  addEventListener("popstate", refresh);
+  pin();
   setTimeout(follow, PAUSE);
 }

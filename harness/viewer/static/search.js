@@ -19,7 +19,8 @@
 
   function filter(words) {
     for (const step of steps()) {
-      step.hidden = !step.lastElementChild.textContent.toLowerCase().includes(words);
+      const texts = step.querySelectorAll(":scope > details > pre, :scope > .prose, :scope > .remark > :not(.kind)");
+      step.hidden = ![...texts].some((text) => text.textContent.toLowerCase().includes(words)) && Boolean(words);
       if (words) step.querySelector("details")?.toggleAttribute("open", !step.hidden);
     }
     form.querySelector("output").textContent = words && `${steps().filter((step) => !step.hidden).length} matching`;
@@ -29,14 +30,18 @@
   if ("static" in document.documentElement.dataset) {
     form.addEventListener("submit", (event) => {
       event.preventDefault();
-      filter(form.q.value.toLowerCase());
+      filter(form.q.value.trim().toLowerCase());
     });
+    form.q.addEventListener("input", () => form.q.value || filter(""));
+    // A step's number shows it among the others.
+    document.addEventListener("click", ({ target }) => target.closest(".gutter a") && filter((form.q.value = "")));
   }
   form.querySelector("[data-unfold]").addEventListener("click", ({ target }) => {
     const open = target.toggleAttribute("data-open");
     target.textContent = open ? "Fold all" : "Unfold all";
     for (const fold of document.querySelectorAll(".transcript details")) fold.open = open;
   });
+  document.getElementById(location.hash.slice(1))?.closest("li")?.querySelector("details")?.toggleAttribute("open", true);
   const highlightAsked = () => highlight(form.q.defaultValue.toLowerCase());
   document.addEventListener("refreshed", highlightAsked);
   highlightAsked();

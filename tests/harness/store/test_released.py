@@ -74,5 +74,5 @@ def test_every_page_opens(automark, tmp_path):  # noqa: F811
     assert automark("export", "site", "--format", "site")[0] == 0
     assert all((tmp_path / f"site/submission-{id}.html").exists() for id in range(1, 5))
     page = (tmp_path / "site/submission-1.html").read_text()
-    assert all(words in page for words in ("Sample replies", "Typos", "Length", "Confirmed on tiny.yaml"))
+    assert all(words in page for words in ("Sample replies", "Typos", "Length", "Evaluated again, on tiny.yaml"))
     assert "Robustness gained" in (tmp_path / "site/components.html").read_text()  # Its study names no units.

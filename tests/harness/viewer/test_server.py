@@ -114,10 +114,10 @@ def test_pages_follow_new_results_and_rulings(store, url):
     assert 8 not in ranking(url)
     with store.write() as session:
         session.get(Submission, 8).status = "accepted"
-    assert ranking(url)[0] == 8 and 'Most robust: <a href="/submission/8">' in get(url)[1]
+    assert ranking(url)[0] == 8 and "#8 (new) leads #5" in get(url)[1]
     with store.write() as session:
         rule(session.get(Submission, 8), "A hidden classifier.")
-    assert 'Most robust: <a href="/submission/5">' in get(url)[1]
+    assert "#5 (fragile) leads #3" in get(url)[1]
     assert "A hidden classifier." in get(f"{url}/submission/8")[1]
 
 
@@ -135,7 +135,7 @@ def test_a_submission_shows_all_its_evidence(shared_url):
         "Calibration of the p-values",
         "false positives at α = 0.01",
         "Words kept",
-        'class="for d6"',
+        'class="d6"',
     ):
         assert part in html
     assert "-WIDTH = 3" in get(f"{shared_url}/submission/5?against=3")[1]
@@ -157,7 +157,7 @@ def test_every_step_of_a_long_transcript_can_be_reached(store, url):
         last = session.scalar(select(Event.id).order_by(Event.id.desc()))
     for query in ("", "&q=line"):
         pages = "".join(get(f"{url}/agent/3?page={number}{query}")[1] for number in (1, 2, 3))
-        assert re.findall(r"</(?:span|summary)>\s*(?:<pre>)?line (\d+)\.", pages) == [str(n) for n in range(250)]
+        assert re.findall(r"<(?:span|pre)>line (\d+)\.", pages) == [str(n) for n in range(250)]
     assert "line 249." in get(f"{url}/agent/3")[1]  # A working agent opens at its latest steps.
     assert "the very end" in get(f"{url}/agent/3?q=very")[1]
     assert "the very end" in get(f"{url}/step/{last}?page=2")[1]
