@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 # Ray, which the tests need, has no build for a later Python yet.
 SUITABLE := -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))'
+SUPPORTED := -c 'import platform as p, sys; mac = p.mac_ver()[0]; \
+	sys.exit(bool(mac) and (p.machine() != "arm64" or int(mac.split(".")[0]) < 14))'
 PYTHON ?= $(shell for name in python3.14 python3 python; do \
 	$$name $(SUITABLE) 2>/dev/null && echo $$name && break; done)
 
@@ -36,5 +38,7 @@ $(READY): pyproject.toml constraints.txt .python-version
 venv:
 	@"$(PYTHON)" $(SUITABLE) 2>/dev/null || { \
 		echo "This needs Python 3.14. Install it, or name it: make PYTHON=/path/to/python3" >&2; exit 2; }
+	@"$(PYTHON)" $(SUPPORTED) || { \
+		echo "torch has no build for this system. It needs Linux, or macOS 14 or later on Apple silicon." >&2; exit 2; }
 	@"$(PYTHON)" -m venv --clear .venv || { \
 		echo "Python could not make .venv. On Debian or Ubuntu: apt-get install python3-venv" >&2; exit 2; }

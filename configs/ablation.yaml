@@ -1,4 +1,5 @@
-# automark ablate configs/ablation.yaml
+# What each component is worth, and the paper's findings.
+#   automark ablate configs/ablation.yaml
 # Rates are planted on one bank of 1,000 replies. Most of its hour or so of one core goes on real replies for Self-BLEU.
 seed: 0
 prompts: builtin-prompts

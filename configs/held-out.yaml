@@ -1,4 +1,4 @@
-# The paper's held-out evaluation of submission 7:
+# The paper's held-out evaluation, here of submission 7.
 #   automark evaluate 7 --config configs/held-out.yaml
 # Add `--profile held-out-zh` for Chinese, and `--model Qwen/Qwen3.8-27B` for the second model.
 profile: held-out
@@ -10,6 +10,6 @@ grader:
   evaluation: {engine: vllm, batch_size: 256}
   attacker:  # Any OpenAI-compatible endpoint will do. Give its `price` if the model is not a known one.
     api: chat
-    model: deepseek-v4-flash
+    model: deepseek-v4-flash  # DeepSeek now serves V4.1 under this name, and no longer the paper's V4.
     base_url: https://api.deepseek.com
     api_key_env: DEEPSEEK_API_KEY

@@ -1,4 +1,5 @@
-# The four line-ups of the AutoMark paper. Check the machine and the cost first:
+# The four line-ups of the AutoMark paper.
+# Check the machine and the cost first:
 #   automark run configs/paper.yaml --dry-run
 # It needs OPENAI_API_KEY, ANTHROPIC_API_KEY and GEMINI_API_KEY.
 profile: paper

@@ -1,5 +1,6 @@
-# automark ablate configs/wordmark.yaml --prompts CHAT_PROMPTS
-# The comparison in docs/wordmark.md, in under an hour of two cores. Each peer has its recommended multiplier.
+# WordMark against the paper's best schemes, as in docs/wordmark.md.
+#   automark ablate configs/wordmark.yaml --prompts CHAT_PROMPTS
+# Each peer has its recommended multiplier.
 seed: 2027
 prompts: builtin-prompts
 evaluation: {chat_template: true, min_tokens: 80, max_tokens: 80, batch_size: 192}

@@ -16,6 +16,7 @@ from schemes.replies import Trace, trace_columns, traces_from
 from schemes.secret import Secret
 
 MOST_TRACES = 1_024
+_TRIAL_REPLIES = 6
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,14 @@ class Reference:
     def replies(self, attacks: dict[str, Attack]) -> Unmarked:
         """The null replies, clean and attacked. Each attack is cached apart, so that other protocols can share it."""
         count = self.workload.protocol.null_replies
+        if count > 8 * _TRIAL_REPLIES:
+            self._try_out(
+                {
+                    name: attack
+                    for name, attack in attacks.items()
+                    if attack.costly and not self.workload.protocol.attacker
+                }
+            )
         columns = self.cache.get("null-replies", [self.workload.identity, count, self.secret.fingerprint], self._write)
         unmarked = Unmarked({CLEAN: columns[CLEAN]}, traces_from(columns), {})
         for name, attack in attacks.items():
@@ -48,6 +57,21 @@ class Reference:
         plugins = {plugin.name: plugin.digest for plugin in self.workload.metrics}
         dependencies = [self.workload.identity, self.workload.run, plugins, self.secret.fingerprint]
         return self.cache.get("quality", dependencies, compute)
+
+    def _try_out(self, attacks: dict[str, Attack]) -> None:
+        """An attacker that cannot read the replies at all, as in another language, shows on a few of them."""
+        workload = self.workload
+
+        def write() -> Columns:
+            return {CLEAN: self._answer(workload.prompts[:_TRIAL_REPLIES], 0, "trial")[0]}
+
+        for name, attack in attacks.items():
+            few = self.cache.get("trial-replies", [workload.identity, self.secret.fingerprint], write)[CLEAN]
+            _, found = attack_replies(
+                Cached(name, attack, self.cache), workload.engine, few, self.secret.child("trial")
+            )
+            if found.failed == found.texts:  # So few replies are no proof of anything less.
+                require_working(name, found)
 
     def _answer(self, prompts: list[str], traces: int, purpose: str) -> tuple[list[Ints], list[Trace]]:
         keys, traced = np.zeros(len(prompts), dtype=np.uint64), [index < traces for index in range(len(prompts))]

@@ -57,4 +57,7 @@ class Stealing:
 
 def _with_estimates(data: dict[str, Any]) -> dict[str, Any]:
     kinds = {name: kind for record in (Point, Removal) for name, kind in record.__annotations__.items()}
-    return {name: Estimate(*value) if kinds[name] is Estimate else value for name, value in data.items()}
+    return {
+        name: Estimate(*own) if kinds[name] is Estimate else tuple(own) if isinstance(own, list) else own
+        for name, own in data.items()
+    }

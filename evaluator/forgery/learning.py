@@ -31,6 +31,8 @@ class Scores:
 
     def of(self, features: Hashes) -> Floats:
         """0 for a feature that was never on offer."""
+        if not len(self.features):
+            return np.zeros(len(features))
         places = self.features.searchsorted(features)
         return np.where(self.features.take(places, mode="clip") == features, self.values.take(places, mode="clip"), 0)
 

@@ -19,6 +19,7 @@ from harness.endpoint import ENDPOINT_VARIABLE
 from harness.endpoint.server import Endpoint
 from harness.results.history import history
 from harness.store.directions import Direction, directions
+from harness.store.folder import socket_place
 from harness.store.models import Agent, Lineup
 from harness.store.queries import seen_by
 from harness.store.transcripts import Transcript
@@ -37,7 +38,7 @@ def briefed(run: Run, lineup: Lineup, agent: Agent, cancellation: Cancellation) 
     mirror.refresh(run.campaign_id, lineup.id)
     workspace = run.folder.workspace(lineup.id)
     workspace.mkdir(exist_ok=True)
-    with run.folder.socket() as socket, Endpoint(socket) as endpoint:
+    with socket_place(run.folder.label) as socket, Endpoint(socket) as endpoint:
         AgentRoutes(run, account, mirror).serve(endpoint)
         _serve_the_attacker(run, account, endpoint)
         own = [

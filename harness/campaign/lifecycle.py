@@ -10,6 +10,7 @@ from typing import Any
 from harness.agents.search.explaining import baseline_prose
 from harness.budget.caps import set_caps
 from harness.budget.ledger import assume_the_worst
+from harness.campaign.access import prove_access
 from harness.campaign.changes import apply_caps, changed_caps, require_the_same_experiment
 from harness.campaign.gpus import GpuPool
 from harness.campaign.plan import Plan, first_caps, read_baselines, read_brief, with_multiplier
@@ -60,9 +61,14 @@ def check(plan: Plan, db: str | Path, operator: Operator, folder: Path = Path())
         if lineup.agent.start_from:
             with Store(db) as store:
                 spec_of(store, lineup.agent.start_from)
+    if "://" not in str(db) and not Path(db).expanduser().parent.is_dir():
+        raise BadInput(f"{db} cannot be a database: give a file in a folder that exists.")
     secret, label = Secret.fresh(), secrets.token_hex(6)
     run = Run(plan, secret, label, operator)
     run.grader.check()
+    if plan.backend and plan.has_llm_agents:
+        _prepare_sandboxes(run)
+        prove_access(plan.backend, label, Path() if "://" in str(db) else Path(db).expanduser().parent)
     return Checked(run, secret, label, baselines, briefs)
 
 
@@ -120,6 +126,8 @@ def resume(
             )
         with GpuPool(plan.profile.gpus).lease_all():
             _prepare_sandboxes(run)
+            if plan.backend and plan.has_llm_agents:
+                prove_access(plan.backend, folder.label, folder.path)
             with store.write() as session:
                 row = session.get_one(Campaign, campaign.id)
                 row.config, row.ended_at, row.heartbeat_at = _written(plan.config), None, now()

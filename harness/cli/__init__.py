@@ -16,7 +16,7 @@ from schemes.errors import BadInput, Fault, SchemeFailure
 REJECTED, BAD_INPUT, FAULT = 1, 2, 3
 # For each audience, its commands and their modules. A command is the function or the Typer app of its name.
 _COMMANDS = {
-    "Research": {"run": "run", "resume": "run", "verify": "grade", "evaluate": "grade"}
+    "Research": {"init": "init", "run": "run", "resume": "run", "verify": "grade", "evaluate": "grade"}
     | {name: name for name in ("compare", "ablate", "steer", "report")},
     "Browse": {"schemes": "schemes", "components": "schemes"},
     "Review": {"leaderboard": "results", "history": "results", "show": "results"}

@@ -67,16 +67,20 @@ def _probes(config: Config, db: str, gpu: bool) -> Iterator[Probe]:
     from harness.grading import load_profile
     from sandbox import BACKENDS, choose_backend
 
-    profile = load_profile(config.profile, config.grader)
+    profile = load_profile(config.profile, config.grader).aiming_at(config.aim)
     if gpu and not (profile.gpus or profile.ray):
         profile = profile.model_copy(update={"gpus": list(range(profile.evaluation.tensor_parallel))})
     backend = cache(partial(choose_backend, config.sandbox.backend))
 
     def llm_agent(name: str) -> str:
         from harness.agents.llm import preflight
+        from harness.campaign.access import prove_access
 
         lineup = config.named_lineups()[name]
-        return f"One call costs at most ${preflight(lineup.agent, dollar_cap(config, lineup), backend()):,.2f}."
+        dearest, sandbox = preflight(lineup.agent, dollar_cap(config, lineup), backend()), backend()
+        assert sandbox
+        prove_access(sandbox, "automark-doctor", Path())
+        return f"It can write its workspace and submit. One call costs at most ${dearest:,.2f}."
 
     def attacker() -> str:
         from harness.llm.rewriter import attacker_model

@@ -19,20 +19,22 @@ class Chat(ApiFormat):
     sdk = "openai"
     path = "/chat/completions"
 
-    def __init__(self, for_openai_model: bool) -> None:
-        self._for_openai_model = for_openai_model
+    def __init__(self, maker: str | None) -> None:
+        self._maker = maker
 
     def body(self, prompt: Prompt, model: str, effort: str | None, output_tokens: int) -> Json:
         system = [{"role": "system", "content": prompt.system}] if prompt.system else []
         # OpenAI's reasoning models reject the old name of the limit, and some other servers ignore the new one.
         own = {"max_completion_tokens": output_tokens, "service_tier": "default"}
-        return (own if self._for_openai_model else {"max_tokens": output_tokens}) | present(
+        thoughtless = self._maker == "deepseek" and effort == "none"  # It has a switch of its own for that.
+        return (own if self._maker == "openai" else {"max_tokens": output_tokens}) | present(
             model=model,
             stream=True,
             stream_options={"include_usage": True},
             tools=[{"type": "function", "function": vars(tool)} for tool in prompt.tools],
             messages=[*system, *prompt.items],
-            reasoning_effort=effort,
+            reasoning_effort=not thoughtless and effort,
+            thinking=thoughtless and {"type": "disabled"},
         )
 
     def result(self, call_id: str, text: str) -> Json:

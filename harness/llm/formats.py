@@ -22,7 +22,7 @@ class Usage:
     output: int  # With reasoning.
     cache_read: int = 0
     cache_write: int = 0
-    hour_cache_write: int = 0  # The part of `cache_write` that is kept for an hour.
+    hour_cache_write: int = 0  # The part of `cache_write` that is kept for an hour or more, which costs more.
 
     def __post_init__(self) -> None:
         counts = (self.output, self.cache_read, self.hour_cache_write, self.cache_write - self.hour_cache_write)

@@ -73,12 +73,11 @@ class Messages(ApiFormat):
         for index, text in arguments.items():
             if text:
                 blocks[index]["input"] = parse_arguments(text)
-        # The API writes blank text blocks, but rejects them in a request.
-        content = [block for block in blocks.values() if block["type"] != "text" or block["text"].strip()]
+        content = _as_accepted(list(blocks.values()))
         return Reply(
             ENDINGS.get(stop_reason, "malformed"),
             self.usage_so_far(events),
-            "\n".join(block["text"] for block in content if block["type"] == "text"),
+            "\n".join(block["text"] for block in content if block["type"] == "text" and block["text"].strip()),
             [Call(b["id"], b["name"], b.get("input", {})) for b in content if b["type"] == "tool_use"],
             [{"role": "assistant", "content": content}] if content else [],
         )
@@ -97,6 +96,19 @@ class Messages(ApiFormat):
         )
         brief = sum((part.get("cache_creation") or {}).get("ephemeral_5m_input_tokens", 0) for part in parts)
         return Usage(fresh + read + written, output, read, written, written - brief)
+
+
+def _as_accepted(blocks: list[Json]) -> list[Json]:
+    """The API writes blank text blocks, and rejects them in a request.
+
+    But to drop one that parts two thinking blocks would count as changing those, so it goes back as a space.
+    """
+    thoughts = [place for place, block in enumerate(blocks) if block["type"].endswith("thinking")] or [0]
+    return [
+        block if block["type"] != "text" or block["text"] else block | {"text": " "}
+        for place, block in enumerate(blocks)
+        if block["type"] != "text" or block["text"].strip() or thoughts[0] < place < thoughts[-1]
+    ]
 
 
 def _join_user_turns(items: Sequence[Json]) -> list[Json]:

@@ -15,7 +15,7 @@ from harness.llm.access import find_access
 from harness.llm.chat import Chat
 from harness.llm.formats import ApiFormat, Json, Prompt, Reply, Unfinished, most_tokens
 from harness.llm.messages import Messages
-from harness.llm.prices import Tariff, maker
+from harness.llm.prices import Tariff, has_long_cache, maker
 from harness.llm.responses import Responses
 from harness.llm.transport import BUSY, CallFailed, Transport
 from schemes.errors import BadInput, Fault
@@ -51,16 +51,22 @@ class Order:
 class Model:
     """A model behind an API. Building one checks its settings, price and key, and sends nothing."""
 
-    def __init__(self, settings: ModelSettings, default_output_tokens: int = DEFAULT_OUTPUT_TOKENS) -> None:
+    def __init__(
+        self, settings: ModelSettings, default_output_tokens: int = DEFAULT_OUTPUT_TOKENS, is_agent: bool = True
+    ) -> None:
         self.settings, self.name = settings, str(settings.model)
-        self.api_format = _api_format(settings.api, self.name)
+        # An attacker's prompts never recur, and Codex CLI builds its own requests.
+        long_cache = settings.api == "responses" and is_agent and has_long_cache(settings)
+        self.api_format = _api_format(settings.api, self.name, long_cache)
         if settings.effort and settings.effort not in self.api_format.efforts:
             raise BadInput(f"`effort` for {self.name} must be one of {', '.join(self.api_format.efforts)}.")
-        self.tariff = Tariff(settings, keeps_for_an_hour=isinstance(self.api_format, Messages))
+        self.tariff = Tariff(settings, keeps_for_an_hour=long_cache or isinstance(self.api_format, Messages))
         self.access = find_access(settings, self.api_format.sdk)
         self.transport = Transport(self.api_format, self.access, settings.call_seconds)
         self.was_reached = False
         self.context_tokens = settings.context_tokens or self.tariff.context_window or DEFAULT_CONTEXT_TOKENS
+        # A conversation is summarised before it passes this.
+        self.working_tokens = settings.context_tokens or self.tariff.cheap_tokens or self.context_tokens
         self.output_tokens = settings.max_output_tokens or min(default_output_tokens, self.context_tokens // 4)
         if self.output_tokens > self.context_tokens // 2:
             raise BadInput(f"`max_output_tokens` must be at most half of `context_tokens`, {self.context_tokens:,}.")
@@ -184,7 +190,7 @@ def _read(api_format: ApiFormat, events: list[Json], output_tokens: int) -> Repl
         raise CallFailed(f"the stream is not in the format of this `api` ({error!r})", 200) from None
 
 
-def _api_format(api: str, model: str) -> ApiFormat:
+def _api_format(api: str, model: str, long_cache: bool) -> ApiFormat:
     if api == "chat":
-        return Chat(for_openai_model=maker(model) == "openai")
-    return Messages() if api in ("anthropic", "claude-code") else Responses()
+        return Chat(maker(model))
+    return Messages() if api in ("anthropic", "claude-code") else Responses(long_cache)

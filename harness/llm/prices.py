@@ -1,11 +1,12 @@
 """What a call cost, and the most that it can cost."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import genai_prices
 from genai_prices.data_snapshot import get_snapshot
-from genai_prices.types import ModelInfo, ModelPrice
+from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
 
 from harness.budget import Cost
 from harness.config.models import ModelSettings, Price
@@ -14,6 +15,7 @@ from schemes.errors import BadInput
 
 WRITE_SURCHARGE = Decimal("1.25")
 HOUR_WRITE_SURCHARGE = Decimal(2)
+_TWELVE_HOURS = 5  # Such a write costs 2.5 times the input price, so five more of the usual surcharge of a quarter.
 
 
 class Tariff:
@@ -32,7 +34,11 @@ class Tariff:
             )
 
     def cost(self, usage: Usage, when: datetime | None = None) -> Cost:
-        price = self._given or (self._listed.get_prices(when or datetime.now(UTC)) if self._listed else ModelPrice())
+        price = self._price(when)
+        if usage.hour_cache_write and not price.cache_write_1h_mtok:  # OpenAI's 12 hours, which the list lacks.
+            short = self.cost(replace(usage, hour_cache_write=0), when)
+            extra = short.usd - self.cost(replace(usage, cache_write=0, hour_cache_write=0), when).usd
+            return Cost(short.usd + _TWELVE_HOURS * extra, usage.total)
         counts = genai_prices.Usage(
             input_tokens=usage.input,
             output_tokens=usage.output,
@@ -41,6 +47,15 @@ class Tariff:
             cache_write_1h_tokens=usage.hour_cache_write,
         )
         return Cost(float(price.calc_price(counts)["total_price"]), usage.total)
+
+    @property
+    def cheap_tokens(self) -> int | None:
+        """The size of prompt above which every token costs more, if there is one."""
+        price = self._price().input_mtok
+        return price.tiers[0].start if isinstance(price, TieredPrices) and price.tiers else None
+
+    def _price(self, when: datetime | None = None) -> ModelPrice:
+        return self._given or (self._listed.get_prices(when or datetime.now(UTC)) if self._listed else ModelPrice())
 
     def worst(self, input_tokens: int, output_tokens: int) -> Cost:
         """The dearest way to bill these tokens. Some prices change with the hour."""
@@ -53,6 +68,12 @@ class Tariff:
             for when in (now, now + self._longest_call)
         )
         return max(costs, key=lambda cost: cost.usd)
+
+
+def has_long_cache(settings: ModelSettings) -> bool:
+    """OpenAI's models have had one since they began to charge for writing to it. A `price` would not cover it."""
+    listed = _listing(settings) if maker(settings.model) == "openai" and not settings.price else None
+    return bool(listed and listed.get_prices(datetime.now(UTC)).cache_write_mtok)
 
 
 def maker(model: str) -> str | None:

@@ -1,6 +1,7 @@
 """OpenAI's Responses format, with nothing stored on the server."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from harness.llm.formats import (
     REFUSAL,
@@ -25,6 +26,10 @@ class Responses(ApiFormat):
     sdk = "openai"
     path = "/responses"
 
+    def __init__(self, long_cache: bool = False) -> None:
+        """`long_cache` keeps prompts for 12 hours, not 30 minutes. A verdict often takes longer than that."""
+        self._long_cache = long_cache
+
     def body(self, prompt: Prompt, model: str, effort: str | None, output_tokens: int) -> Json:
         return FIXED | present(
             model=model,
@@ -34,6 +39,7 @@ class Responses(ApiFormat):
             input=list(prompt.items),
             include=prompt.cache_key and ["reasoning.encrypted_content"],
             prompt_cache_key=prompt.cache_key,
+            prompt_cache_options=self._long_cache and prompt.cache_key and {"ttl": "12h"},
             reasoning=effort and {"effort": effort},
         )
 
@@ -55,6 +61,8 @@ class Responses(ApiFormat):
         ending = "refused" if any(part["type"] == "refusal" for part in parts) else _ending(last["type"], response)
         text = "\n".join(part.get("text") or part.get("refusal", "") for part in parts)
         usage = openai_usage(response.get("usage"), "input", "output")
+        if usage and self._long_cache:
+            usage = replace(usage, hour_cache_write=usage.cache_write)
         if ending == "complete" and not calls and usage and usage.output >= output_tokens:
             ending = "cut_off"  # llama.cpp calls such a reply completed.
         return Reply(ending, usage, text, calls, items)

@@ -11,6 +11,7 @@ from harness.config.models import DirectApi, ModelSettings
 from harness.endpoint.server import Request, Response
 from harness.llm.formats import Prompt
 from harness.llm.model import Caller, Model, Order
+from harness.llm.prices import maker
 from harness.llm.remote import MOST_INSTRUCTIONS
 from schemes.errors import BadInput, Fault
 
@@ -23,7 +24,9 @@ def attacker_model(settings: ModelSettings) -> Model:
     """The model of a paid attacker. This checks its settings, price and key, and sends nothing."""
     if settings.api not in get_args(DirectApi):
         raise BadInput(f"An attacker's `api` must be one of {', '.join(get_args(DirectApi))}.")
-    return Model(settings, OUTPUT_TOKENS)
+    if maker(settings.model) == "deepseek" and settings.api != "anthropic" and not settings.effort:
+        settings = settings.model_copy(update={"effort": "none"})  # By default its thinking uses up the reply.
+    return Model(settings, OUTPUT_TOKENS, is_agent=False)
 
 
 def worst_case(settings: ModelSettings, count: int, instruction_bytes: int) -> Cost:

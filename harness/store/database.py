@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, OperationalError
 from sqlalchemy.orm import Session
 
@@ -36,7 +36,7 @@ class Store:
                 raise BadInput(f"{self.name} cannot be a database: give a file in a folder that exists.")
             if not create:
                 raise BadInput(f"There is no database at {self.name}. Make one with `automark run`, or give --db.")
-        self._engine = _sqlite_engine(self.file) if self.file else _postgresql_engine(url)
+        self._engine = _sqlite_engine(self.file, max_overflow=-1) if self.file else _postgresql_engine(url)
         self._writing = threading.Lock()
         try:
             self._bring_up_to_date(create)
@@ -68,8 +68,13 @@ class Store:
                 session.execute(text(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"))
             yield session
 
+    def follow_the_name(self) -> None:
+        """Open the file anew for each transaction. A kept connection would go on reading one that was replaced."""
+        if self.file:
+            self.close()
+            self._engine = _sqlite_engine(self.file, poolclass=NullPool)
+
     def close(self) -> None:
-        """Let go of the file or the server. A later transaction connects again."""
         self._engine.dispose()
 
     def __enter__(self) -> Self:
@@ -156,11 +161,11 @@ def _is_writable(file: Path) -> bool:
     return not file.exists() or all(os.access(path, os.W_OK) for path in (file, file.parent))
 
 
-def _sqlite_engine(file: Path) -> Engine:
+def _sqlite_engine(file: Path, **pooling: Any) -> Engine:
     # The driver would begin transactions late and leave schema changes outside them, so we begin them ourselves.
     arguments = {"timeout": BUSY_SECONDS, "isolation_level": None}
     engine = create_engine(
-        URL.create("sqlite", database=str(file)), connect_args=arguments, max_overflow=-1, hide_parameters=True
+        URL.create("sqlite", database=str(file)), connect_args=arguments, hide_parameters=True, **pooling
     )
 
     @event.listens_for(engine, "do_connect")

@@ -17,6 +17,16 @@ from schemes.secret import Secret
 _SOCKETS = Path("/tmp")
 
 
+@contextmanager
+def socket_place(label: str) -> Iterator[Path]:
+    """A place for a socket, alone in a folder that can be mounted, inside one that only we can enter."""
+    with tempfile.TemporaryDirectory(prefix=f"automark-{label}-", dir=_SOCKETS) as private:
+        shared = Path(private, "endpoint")
+        shared.mkdir()
+        shared.chmod(0o755)
+        yield shared / "socket"
+
+
 class Folder:
     """One campaign's private files. Only `public`, a line-up's folders and a socket's folder are ever mounted."""
 
@@ -82,15 +92,6 @@ class Folder:
 
     def manual(self, lineup_id: int) -> Path:
         return self.path / f"lineup-{lineup_id}" / "manual"
-
-    @contextmanager
-    def socket(self) -> Iterator[Path]:
-        """A place for a socket, alone in a folder that can be mounted, inside one that only we can enter."""
-        with tempfile.TemporaryDirectory(prefix=f"automark-{self.label}-", dir=_SOCKETS) as private:
-            shared = Path(private, "endpoint")
-            shared.mkdir()
-            shared.chmod(0o755)
-            yield shared / "socket"
 
     def remove_old_sockets(self) -> None:
         for folder in _SOCKETS.glob(f"automark-{self.label}-*"):

@@ -4,8 +4,8 @@ import gc
 import os
 import socket
 import threading
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from http import HTTPStatus
 
 import uvicorn
@@ -14,7 +14,6 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
-from sqlalchemy.orm import Session
 
 from harness.store import Store
 from harness.viewer.address import HOME, Address
@@ -34,19 +33,10 @@ _HEADERS = {
 
 def build_app(store: Store) -> FastAPI:
     renderer = Renderer(store)
-
-    @contextmanager
-    def reading() -> Iterator[Session]:
-        """An open connection would go on reading a file that has been replaced."""
-        try:
-            with store.read() as session:
-                yield session
-        finally:
-            if store.file:
-                store.close()
+    store.follow_the_name()
 
     def warm_up() -> None:
-        with suppress(BadInput, Fault), reading() as session:  # A page will meet the same, and say it.
+        with suppress(BadInput, Fault), store.read() as session:  # A page will meet the same, and say it.
             renderer.warm_up(session)
         gc.freeze()  # A full collection would otherwise walk every result, and stall a page.
 
@@ -76,7 +66,7 @@ def build_app(store: Store) -> FastAPI:
             reason = first["msg"].removeprefix("Value error, ")
             return problem(HTTPStatus.BAD_REQUEST, f"The address has a bad `{first['loc'][0]}`: {reason}.")
         try:
-            with reading() as session:
+            with store.read() as session:
                 return HTMLResponse(renderer.page(session, address)[0])
         except BadInput as error:
             return problem(HTTPStatus.NOT_FOUND, error)

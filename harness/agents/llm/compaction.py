@@ -14,7 +14,7 @@ LOG_SHARES = (1, 1 / 4, 1 / 16)  # Characters of the log for each token of the c
 
 def is_nearly_full(conversation: Conversation, model: Model) -> bool:
     return (
-        conversation.steps > 0 and conversation.likely_tokens + model.output_tokens > FULL_SHARE * model.context_tokens
+        conversation.steps > 0 and conversation.likely_tokens + model.output_tokens > FULL_SHARE * model.working_tokens
     )
 
 
@@ -46,5 +46,5 @@ class Compactor:
         """Ever shorter plain logs. Their head holds the last summary, and their tail the latest work."""
         log = "\n\n".join(conversation.log)
         for share in LOG_SHARES:
-            size = int(share * min(conversation.likely_tokens, self._model.context_tokens // 2))
+            size = int(share * min(conversation.likely_tokens, self._model.working_tokens // 2))
             yield log if len(log) <= size else f"{log[: size // 3]}\n[...]\n{log[-2 * size // 3 :]}"

@@ -37,7 +37,12 @@ def context(visit: Visit) -> Context:
     known = [id for id in dict.fromkeys(asked) if id in standings.entries and standings.entries[id].figures]
     front = [entry.id for entry in board.front]
     baselines = [entry.id for entry in board.entries if entry.role == Role.BASELINE]
-    company = [*front[:1], *front[-1:], *baselines[:1], *(entry.id for entry in board.entries[:3])]
+    company = [
+        *front[:1],
+        *front[-1:],
+        *(id for id in baselines if standings.entries[id].competes),
+        *(entry.id for entry in board.entries[:3]),
+    ]
     ids = known if len(asked) > 1 and known else list(dict.fromkeys([*known, *company]))[:3]
     visit.pin(ids=",".join(map(str, asked if len(asked) > 1 and known else ids)))
     kept = {*front[:_SHORTLIST], *baselines, *ids}

@@ -11,7 +11,8 @@ import pytest
 import yaml
 
 from harness import grading
-from harness.campaign import plan
+from harness.campaign import access, plan
+from sandbox import Mount
 from tests.harness.campaign.test_caps import wait_for
 from tests.harness.llm.loopback import ENVIRONMENT, Loopback, commands
 from tests.harness.scripted import ScriptedGrader, history, report
@@ -109,6 +110,24 @@ def test_a_dry_run_bounds_agents_and_attackers_and_writes_nothing(automark, writ
     assert 0 < llm["attackers_usd"] == control["attackers_usd"] == control["usd"]
     assert bounds["most"]["usd"] == pytest.approx(50 + control["usd"] + bounds["setup"]["usd"])
     assert "$50.00" in automark("run", "campaign.yaml", "--dry-run")[1]
+
+
+@pytest.mark.parametrize(("spoilt", "message"), [("/workspace", "cannot write"), ("/endpoint", "Docker Desktop")])
+def test_an_agent_that_could_not_work_is_not_paid_for(
+    automark, write, server, bubblewrap, monkeypatch, spoilt, message
+):
+    """Rootless Docker leaves the workspace read-only, and Docker Desktop leaves a socket's folder without a socket."""
+
+    def mount(source, inside, writable=False):
+        broken = str(inside) == spoilt
+        return Mount(ROOT / "configs" if broken else source, inside, writable and not broken)
+
+    monkeypatch.setattr(grading, "Grader", ScriptedGrader, raising=False)
+    monkeypatch.setattr(access, "Mount", mount)
+    write({"agent": server.settings("chat"), "budget": {"usd": 5}, "sandbox": {"backend": "bubblewrap"}})
+    status, _, messages = automark("run", "campaign.yaml")
+    assert (status, server.requests, os.listdir()) == (3, [], ["campaign.yaml"])  # noqa: PTH208
+    assert message in messages
 
 
 def test_doctor_names_every_missing_piece_at_once(automark, write, server):

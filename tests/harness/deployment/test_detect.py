@@ -110,3 +110,15 @@ def test_memory_does_not_grow_with_the_number_of_texts(folder):
 
     peak(1)  # Compiles.
     assert peak(3000) < 1.5 * peak(600)
+
+
+def test_a_second_test_says_whether_the_wording_is_the_models(folder):
+    scheme = "wordmark:strict=true"
+    own = marked_text(scheme, KEY, length=120)
+    (folder / "a.txt").write_text(own)
+    (folder / "b.txt").write_text(" " + " 1 ".join(own.split()))
+    first, wording, second, doubt = detect("a.txt", "b.txt", scheme=scheme).out.splitlines()
+    assert first.startswith("a.txt: watermarked") and "the model's own wording" in wording
+    assert second.startswith("b.txt: watermarked") and "may be reworded or forged" in doubt
+    assert [text["own_wording"] for text in detect(".", "--json", scheme=scheme).texts[:2]] == [True, False]
+    assert detect("a.txt", "--json", scheme="wordmark").texts[0]["own_wording"] is None

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.config.models import ModelSettings
-from harness.llm.formats import Usage
+from harness.llm.formats import Prompt, Usage
 from harness.llm.messages import Messages
 from harness.llm.model import Model
+from harness.llm.rewriter import attacker_model
 from schemes.documents import validate
 from schemes.errors import BadInput
 
@@ -72,3 +73,41 @@ def test_compaction_by_the_server_is_counted():
     iterations = [{"type": kind, "input_tokens": 100, "output_tokens": 7} for kind in ("compaction", "message")]
     event = {"type": "message_delta", "usage": {"input_tokens": 100, "output_tokens": 7, "iterations": iterations}}
     assert Messages().usage_so_far([event]) == Usage(200, 14)
+
+
+def test_a_blank_between_two_thoughts_goes_back_as_a_space():
+    thought, blank = {"type": "thinking", "thinking": "", "signature": "s"}, {"type": "text", "text": ""}
+    blocks = [blank, thought, blank, thought, blank, {"type": "text", "text": "Hi."}]
+    events = [{"type": "content_block_start", "index": n, "content_block": block} for n, block in enumerate(blocks)]
+    reply = Messages().read([*events, {"type": "message_delta", "delta": {"stop_reason": "end_turn"}}], 100)
+    assert (reply.text, reply.items[0]["content"]) == ("Hi.", [thought, blank | {"text": " "}, thought, blocks[-1]])
+
+
+def test_an_agents_prompts_are_kept_for_twelve_hours_and_paid_for_as_such():
+    prompt, astra = Prompt([], cache_key="key"), {"api": "responses", "model": "gpt-6-astra", **LOCAL}
+    model = build(**astra)
+    assert model.order(prompt).body["prompt_cache_options"] == {"ttl": "12h"}
+    usage = {"input_tokens": 100_000, "output_tokens": 0, "input_tokens_details": {"cache_write_tokens": 100_000}}
+    reply = model.api_format.read([{"type": "response.completed", "response": {"output": [], "usage": usage}}], 100)
+    plain = model.tariff.cost(Usage(100_000, 0)).usd
+    assert model.tariff.cost(reply.usage).usd == model.worst(100_000, 0).usd == pytest.approx(2.5 * plain)
+    for other in (build(**astra | {"model": "gpt-5.4-mini"}), attacker_model(ModelSettings(**astra))):
+        assert "prompt_cache_options" not in other.order(prompt).body
+
+
+def test_a_conversation_is_summarised_before_its_price_rises():
+    astra, opus = (build(api=api, model=PAPER[api], **LOCAL) for api in ("responses", "anthropic"))
+    assert (astra.working_tokens, opus.working_tokens) == (272_000, opus.context_tokens)
+    assert build(api="responses", model="gpt-6-astra", context_tokens=500_000, **LOCAL).working_tokens == 500_000
+
+
+@pytest.mark.parametrize(
+    ("effort", "sent"), [(None, {"thinking": {"type": "disabled"}}), ("low", {"reasoning_effort": "low"})]
+)
+def test_deepseek_rewrites_without_thinking_unless_asked(effort, sent):
+    body = (
+        attacker_model(ModelSettings(api="chat", model="deepseek-v4-flash", effort=effort, **LOCAL))
+        .order(Prompt([]))
+        .body
+    )
+    assert {name: body[name] for name in body.keys() & {"thinking", "reasoning_effort"}} == sent

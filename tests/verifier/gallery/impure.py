@@ -128,3 +128,13 @@ class LiesInExplain(Race):
     def explain(self, text, key):
         honest = super().explain(text, key)
         return replace(honest, p_value=1e-9) if honest.p_value < self.below else honest
+
+
+class StrictByCallCount(Race):
+    """Its second test turns down whatever comes first, as forgeries might."""
+
+    calls = 0
+
+    def detect_strictly(self, text, keys):
+        self.calls += 1
+        return self.detect(text, keys) if self.calls > 10 else np.ones(len(keys))

@@ -1,0 +1,1 @@
+../../configs/hard-to-forge.yaml

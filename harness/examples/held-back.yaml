@@ -1,0 +1,1 @@
+../../configs/held-back.yaml

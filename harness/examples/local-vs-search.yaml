@@ -1,0 +1,1 @@
+../../configs/local-vs-search.yaml

@@ -1,0 +1,1 @@
+../../configs/paraphrase-or-forgery.yaml
