@@ -13,9 +13,8 @@ from schemes.vector_math import log
 
 _PRIOR = 0.5
 _MOST_CLUSTERS, _LEAST_MEMBERS = 64, 8
-_TEMPERATURES = np.linspace(
-    3, 0.7, 32
-)  # Of each sweep. Cooling slowly keeps two channels from settling in one cluster.
+# Of each sweep. Cooling slowly keeps two channels from settling in one cluster.
+_TEMPERATURES = np.linspace(3, 0.7, 32)
 _LEAST_EXPECTED = 0.02  # A feature that a reply had less chance to write, and did not, says almost nothing.
 
 

@@ -14,8 +14,8 @@ from harness.config.campaign import AgentSettings, SandboxSettings
 from harness.endpoint.server import Endpoint
 from harness.grading import Profile
 from harness.grading.trials import Trials
+from harness.objective import Objective
 from harness.results.entries import Entry
-from harness.results.objective import Objective
 from harness.store.directions import Direction
 from harness.store.transcripts import Transcript
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from evaluator.metrics import CLEAN, strict
 from harness.config.models import ModelApi, ModelSettings
 from harness.config.paths import with_paths_resolved
-from harness.results.objective import Objective
+from harness.objective import Objective
 from schemes.documents import Settings, read_settings, validate
 from schemes.errors import unknown
 

@@ -13,7 +13,7 @@ from evaluator.metrics import FORGERIES, SUMMARIES
 from evaluator.protocol import SMALL_MODEL, Protocol
 from harness.config.models import ModelSettings
 from harness.config.paths import ITSELF, PROFILES, profile_names, with_paths_resolved
-from harness.results.objective import Objective
+from harness.objective import Objective
 from schemes.documents import Settings, read_settings, validate
 from schemes.errors import BadInput, unknown
 from verifier.sizes import Sizes

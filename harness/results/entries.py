@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from evaluator.metrics import FORGERIES, HELD_BACK, QUALITY, ROBUSTNESS, SUMMARIES, Kind, Method, Metric
 from evaluator.results import Result, summarise
-from harness.results.objective import Objective
+from harness.objective import Objective
 from harness.store.states import Role, Status
 
 Json = dict[str, Any]

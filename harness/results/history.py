@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session
 
+from harness.objective import Objective
 from harness.results.entries import Description, Entry, Verdict
-from harness.results.objective import Objective
 from harness.results.rows import read_figures
 from harness.store.models import Agent, Campaign, Grading, Lineup, SnapshotFile, Stage, Submission
 from harness.store.states import Role, Status

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evaluator.metrics import FORGERIES, QUALITY, Kind, Metric
-from harness.results.objective import Objective
+from harness.objective import Objective
 
 # A distance is in percent of the model's own value, and repetition in points. Self-BLEU-3 lies near 40.
 _PERCENT_A_POINT = {"self_bleu_3": 2.5, "self_bleu_2": 1.25, QUALITY.name: 1.0}

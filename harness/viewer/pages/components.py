@@ -47,7 +47,7 @@ def context(visit: Visit) -> Context:
         "picked": parts[picked],
         "ablations": list(ablations),
         "ablation": chosen,
-        "excerpts": [found for study in studies if (found := _excerpt(study, picked, address.unit))],
+        "excerpts": [shown for study in studies if (shown := _excerpt(study, picked, address.unit))],
         "users": _users(visit, picked),
         "most_searched": MOST_SEARCHED,
     }

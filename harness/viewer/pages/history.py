@@ -113,8 +113,8 @@ def _progress(
         chart.line(staircase([point[:2] for point in best], len(entries)), f"{palette[lineup]} bold")
         scatter(visit.link, chart, best, palette)
         labelled = best[: -_MOST_LABELLED // 4 : -1] + labelled
-    for number, value, entry in dict.fromkeys(labelled):
-        chart.label(number, value, f"#{entry.id}")
+    for place, value, entry in dict.fromkeys(labelled):
+        chart.label(place, value, f"#{entry.id}")
     refused = [(numbers[entry.id], 0.0, entry) for entry in own if entry.status in (Status.REJECTED, Status.CRASHED)]
     for number, _, entry in chart.thinned(refused):
         chart.cross(number, None, colour_of(entry, palette), caption(entry), visit.link("submission", entry.id))

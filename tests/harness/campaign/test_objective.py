@@ -13,7 +13,7 @@ from harness.agents.search.worth import Worth
 from harness.campaign import make_plan
 from harness.config.campaign import Config, read_config
 from harness.endpoint.client import Client
-from harness.results.objective import Objective
+from harness.objective import Objective
 from harness.store import Store
 from schemes.documents import validate
 from schemes.errors import BadInput

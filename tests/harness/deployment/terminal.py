@@ -42,12 +42,12 @@ def automark(*arguments, stdin=b""):
     return Result(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
 
 
-def marked_text(scheme, key, length=60):
+def marked_text(scheme, key, length=60, chosen=slice(100)):
     """Whole words and a few line ends, which the tokenizer finds again. It starts with a space."""
     vocabulary, scheme = read_vocabulary(MODEL), schemes.load(scheme, MODEL)
-    words = np.array([token for token, text in enumerate(vocabulary) if text[0] == " " and text[1:].isalpha()][:100])
+    words = np.array([token for token, text in enumerate(vocabulary) if text[0] == " " and text[1:].isalpha()])[chosen]
     request = Request(key, np.random.default_rng(0))
     for position in range(length):
-        chosen = words[scheme.sample(request, words, np.full(100, 0.01))]
-        request.tokens.append(vocabulary.index("\n") if position % 17 == 16 else int(chosen))
+        word = words[scheme.sample(request, words, np.full(100, 0.01))]
+        request.tokens.append(vocabulary.index("\n") if position % 17 == 16 else int(word))
     return "".join(vocabulary[token] for token in request.tokens)

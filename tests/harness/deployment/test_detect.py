@@ -114,7 +114,7 @@ def test_memory_does_not_grow_with_the_number_of_texts(folder):
 
 def test_a_second_test_says_whether_the_wording_is_the_models(folder):
     scheme = "wordmark:strict=true"
-    own = marked_text(scheme, KEY, length=120)
+    own = marked_text(scheme, KEY, length=120, chosen=[*range(50), *range(2000, 2050)])
     (folder / "a.txt").write_text(own)
     (folder / "b.txt").write_text(" " + " 1 ".join(own.split()))
     first, wording, second, doubt = detect("a.txt", "b.txt", scheme=scheme).out.splitlines()

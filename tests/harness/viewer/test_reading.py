@@ -63,7 +63,7 @@ def test_each_page_opens_with_its_conclusion(shared_url):
     assert "It is valid, with 60.0% robustness" in text_of(f"{shared_url}/submission/3")
     rejected = text_of(f"{shared_url}/submission/4")
     assert re.search(r"with \d+ of 200 keys it flags too much .* \d+ such keys are allowed\. A multiplier of", rejected)
-    assert "Checks A valid scheme" in rejected and re.search(r"was found\. fail Sound given a key", rejected)
+    assert re.search(r"no violation was found\. fail Sound given a key", rejected)
 
 
 def test_figures_keep_their_meaning(store, url):
@@ -145,7 +145,7 @@ def test_open_pages_follow_a_campaign_and_keep_their_choices(page, store, url):
     page.evaluate(
         "for (const name of ['sort=quality', 'guaranteed']) document.querySelector(`a[href*='${name}']`).click()"
     )
-    expect(page).to_have_url(re.compile("sort=quality.*guaranteed"))
+    expect(page).to_have_url(f"{url}/leaderboard/1?rates=guaranteed&sort=quality")
     page.go_back()
     expect(page.locator(".switch [aria-current]")).to_have_text("As submitted")
     page.goto("about:blank")

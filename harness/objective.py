@@ -12,10 +12,8 @@ from evaluator.results import Result
 class Objective:
     """By default it is the paper's."""
 
-    rank: tuple[str, ...] = (
-        ROBUSTNESS.name,
-        QUALITY.name,
-    )  # The first ranks. The Pareto front trades it with the second.
+    # The first ranks. The Pareto front trades it with the second.
+    rank: tuple[str, ...] = (ROBUSTNESS.name, QUALITY.name)
     limits: Mapping[str, float] = field(default_factory=dict)  # The worst that each metric may be, in percent.
 
     @classmethod
