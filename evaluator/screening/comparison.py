@@ -22,9 +22,7 @@ class Compared:
     """One scheme of a comparison."""
 
     name: str
-    results: dict[
-        str, Result
-    ]  # By metric: robustness, each condition's rate, the estimate of repetition, and any forgeries.
+    results: dict[str, Result]  # By metric: robustness, each condition's rate, repetition, and any forgeries.
     outcomes: Outcomes
     stealing: Stealing | None = None
 
