@@ -5,10 +5,13 @@ from random import Random
 import numpy as np
 import pytest
 
+from evaluator.metrics import FORGERIES, QUALITY, ROBUSTNESS
 from evaluator.results import Estimate
 from harness.agents.search import breeding
 from harness.agents.search.designs import Design, label
 from harness.agents.search.screening import Screening
+from harness.agents.search.worth import Worth
+from harness.objective import Objective
 from harness.store import Store, queries
 from harness.store.specs import spec_of
 from schemes.components import registry
@@ -93,22 +96,24 @@ class Landscape(ScriptedTrials):
     def truth(self, design):
         return 50 + sum(Random(label(entry)).gauss(0, 4) for _, entry in design.parts())
 
-    def likely_robustness(self, spec, replies, multiplier=1):
+    def likely_rates(self, spec, replies, multiplier=1):
         self.spent[replies] += 1
-        return self.truth(Design.of_spec(spec)) / multiplier + Random(spec.hash).gauss(0, 16) / replies**0.5
+        noise = Random(spec.hash).gauss(0, 16) / replies**0.5
+        return {"robustness": self.truth(Design.of_spec(spec)) / multiplier + noise}
 
     def likely_multiplier(self, spec, size):
         return self.multiplier(spec)
 
     def likely_repetition(self, spec, groups):
-        return 0.0 if "channels" in spec.name else 20.0
+        return 0.0 if "channels" in Design.of_spec(spec).description else 20.0
 
     def repetition(self, spec):
         return Estimate(10, -1, 21)
 
 
-def screened(trials, price=0, seed=0):
-    screening = Screening(trials, price, lambda: None)
+def screened(trials, price=0, seed=0, **limits):
+    aims = [ROBUSTNESS, QUALITY, *(FORGERIES[name] for name in limits)]
+    screening = Screening(trials, Worth(Objective(limits=limits), aims, price), lambda: None)
     return screening, screening.run({}, [], 100, False, Random(seed))
 
 
@@ -124,10 +129,18 @@ def test_it_climbs_and_spends_its_replies_on_the_contenders(seed):
 
 
 def test_it_weighs_repetition_and_the_multiplier_that_a_design_would_need():
-    assert "channels" in screened(Landscape(), price=5)[1].design.name
+    assert "channels" in screened(Landscape(), price=5)[1].design.description
     favourite = screened(Landscape())[1].design.document["context"]["type"]
     dear = Landscape(lambda spec: 3.0 if document_of(spec)["context"]["type"] == favourite else 1.0)
     assert screened(dear)[1].design.document["context"]["type"] != favourite
+
+
+def test_it_gives_up_its_favourite_to_keep_a_limit_on_forgery():
+    trials = Landscape()
+    favourite = screened(trials)[1].design.document["context"]["type"]
+    trials.likely_forgeries = lambda spec: {"forgery": 50 if document_of(spec)["context"]["type"] == favourite else 0}
+    winner = screened(trials, forgery=5)[1]
+    assert winner.design.document["context"]["type"] != favourite and winner.rates["forgery"] == 0
 
 
 def test_real_replies_overrule_an_estimate_that_they_rule_out():
