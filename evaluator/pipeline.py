@@ -123,7 +123,9 @@ class Evaluator:
         if self.protocol.forgery:
             self.forging.prepare()
 
-    def evaluate(self, open_runner: OpenRunner, key_secret: Secret, noise_secret: Secret) -> Evaluation:
+    def evaluate(
+        self, open_runner: OpenRunner, key_secret: Secret, noise_secret: Secret, has_code: bool = True
+    ) -> Evaluation:
         """Measure one scheme: `generate`, then `detect`.
 
         `key_secret` gives the true keys. `noise_secret` gives all else that it sees, and must be new to code.
@@ -133,7 +135,7 @@ class Evaluator:
         evaluation = self.detect(open_runner, generated, noise_secret)
         if not self.protocol.forgery:
             return evaluation
-        return self._with_forgery(evaluation, open_runner, generated, noise_secret.child("forgery"))
+        return self._with_forgery(evaluation, open_runner, generated, noise_secret.child("forgery"), has_code)
 
     def generate(self, open_runner: OpenRunner, key_secret: Secret, noise_secret: Secret) -> Generated:
         """Write the marked replies, measure their quality, and attack them."""
@@ -162,11 +164,11 @@ class Evaluator:
         return plain if condition == CLEAN else self.attacks[condition].view
 
     def _with_forgery(
-        self, evaluation: Evaluation, open_runner: OpenRunner, generated: Generated, secret: Secret
+        self, evaluation: Evaluation, open_runner: OpenRunner, generated: Generated, secret: Secret, has_code: bool
     ) -> Evaluation:
         """The attacker steals the replies that were measured under the first key, and as many more as it may."""
         stolen = self.forging.steal(open_runner, generated.first_key_traces, secret.child("stolen"))
-        found, measured = self.forging.measure(open_runner, stolen, secret), evaluation.measurements
+        found, measured = self.forging.measure(open_runner, stolen, secret, has_code), evaluation.measurements
         measured = replace(
             measured,
             results=measured.results | found.results,

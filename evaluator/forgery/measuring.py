@@ -1,6 +1,6 @@
 """From a scheme's replies under one key to its figures for forgery."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import cycle, islice
@@ -34,9 +34,11 @@ from schemes.secret import Secret
 if TYPE_CHECKING:
     from evaluator.pipeline import Evaluator
 
+Trial = Callable[[LocalRunner, Secret], Sequence[Ints]]  # Some texts of each variant in turn.
+
 _CURVE = (16, 4, 1)  # The attack is tried with these fractions of the stolen replies.
 _MOST_IMITATED = 384
-_TRIAL_TEXTS = 16  # For each variant.
+_TRIAL_TEXTS, _REAL_TRIAL_TEXTS = 16, 6  # For each variant: from the imitation, or from the model.
 _FLUENT = 0.9  # A fluent text is no more surprising than this share of the model's own replies.
 
 
@@ -75,13 +77,15 @@ class Forging:
                 stolen += self._evaluator.workload.write(runner, prompts, keys, traced, secret, "Stealing replies")[1]
         return stolen
 
-    def measure(self, open_runner: OpenRunner, stolen: Sequence[Trace], secret: Secret) -> Forgeries:
+    def measure(self, open_runner: OpenRunner, stolen: Sequence[Trace], secret: Secret, has_code: bool) -> Forgeries:
         """Attack a scheme, given replies that it wrote under one key."""
         evaluator, thief = self._evaluator, Thief(stolen, secret.child("thief"))
         judge = Judge(evaluator, open_runner, stolen[0].key, secret.child("judge"))
         curve = []
         for known in dict.fromkeys(max(len(stolen) // fraction, 1) for fraction in _CURVE):
-            first, second = self._strongest(thief, known, judge, secret.child("trial", known))
+            # Code could tell the imitation's texts from real ones, and answer so that a weak variant is chosen.
+            write = self._write_for_real if has_code and known == len(stolen) else self._imitate
+            first, second = _strongest(self._try_each(thief, known, judge, secret.child("trial", known), write))
             forged = {own: self._forge(thief.loot(own, known), judge, secret) for own in dict.fromkeys([second, first])}
             answers, strictly = forged[first], forged[second].strict
             curve.append(Point(known, judge.rate(answers.first), judge.rate(strictly), str(first)))
@@ -97,24 +101,25 @@ class Forging:
         with open_runner() as runner:
             stolen = self._other_imitation.write(runner, key.repeat(count), np.arange(count), secret.child("stolen"))
         thief, judge = Thief(stolen, secret.child("thief")), Judge(self._evaluator, open_runner, key.item(), secret)
-        answers = self._try_each(thief, count, judge, secret.child("trial"))
+        answers = self._try_each(thief, count, judge, secret.child("trial"), self._imitate)
         best = [own[np.argmax((own < judge.alpha).sum(axis=1))] for own in answers]
         p_values = {FORGERY: best[0], strict(FORGERY): best[1]}
         p_values |= dict(self._reuse([own.tokens for own in stolen[-2 * _TRIAL_TEXTS :]], judge, secret))
         return {name: judge.detections(own) for name, own in p_values.items()}
 
-    def _strongest(self, thief: Thief, known: int, judge: Judge, secret: Secret) -> list[Variant]:
-        """Against each test."""
-        tables = self._try_each(thief, known, judge, secret)
-        return [VARIANTS[np.log(own.clip(SMALLEST_CREDITED)).sum(axis=1).argmin()] for own in tables]
-
-    def _try_each(self, thief: Thief, known: int, judge: Judge, secret: Secret) -> list[Floats]:
-        """Each test's p-values as (variants, texts). The texts come from an imitation of the model, which is cheap."""
-        forger = self._forger([thief.loot(variant, known) for variant in VARIANTS])
-        keys = np.arange(len(VARIANTS), dtype=np.uint64).repeat(_TRIAL_TEXTS)
-        written = self._imitation.write(forger, keys, np.arange(len(keys)) % _TRIAL_TEXTS, secret)
-        answers = judge.ask([own.tokens for own in written])
+    def _try_each(self, thief: Thief, known: int, judge: Judge, secret: Secret, write: Trial) -> list[Floats]:
+        """Each test's p-values as (variants, texts)."""
+        answers = judge.ask(write(self._forger([thief.loot(variant, known) for variant in VARIANTS]), secret))
         return [own.reshape(len(VARIANTS), -1) for own in (answers.first, answers.strict)]
+
+    def _imitate(self, forger: LocalRunner, secret: Secret) -> list[Ints]:
+        keys = np.arange(len(VARIANTS), dtype=np.uint64).repeat(_TRIAL_TEXTS)
+        return [own.tokens for own in self._imitation.write(forger, keys, np.arange(len(keys)) % _TRIAL_TEXTS, secret)]
+
+    def _write_for_real(self, forger: LocalRunner, secret: Secret) -> Sequence[Ints]:
+        keys = np.arange(len(VARIANTS), dtype=np.uint64).repeat(_REAL_TRIAL_TEXTS)
+        prompts = list(islice(cycle(self.known_prompts), _REAL_TRIAL_TEXTS)) * len(VARIANTS)
+        return self._evaluator.workload.write(forger, prompts, keys, [False] * len(keys), secret, "Trying forgers")[0]
 
     def _forge(self, loot: Loot, judge: Judge, secret: Secret) -> Answers:
         """The scheme's answers on a forgery for each prompt."""
@@ -175,6 +180,11 @@ class Forging:
     @cached_property
     def _other_imitation(self) -> Imitation:
         return Imitation([self._own[1::2]])
+
+
+def _strongest(tables: Sequence[Floats]) -> list[Variant]:
+    """Against each test, from its p-values as (variants, texts)."""
+    return [VARIANTS[np.log(own.clip(SMALLEST_CREDITED)).sum(axis=1).argmin()] for own in tables]
 
 
 def _surprisal(reply: Trace) -> float:

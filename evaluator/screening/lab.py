@@ -152,7 +152,7 @@ class Lab:
         bank = Bank(own.workload, own.forging.known_prompts, {}, own.cache, secret, count, one_key=True)
         shards = bank.marked(count, partial(self.open, spec), secret)
         stolen = [trace for shard in shards for trace in shard.traces.values()]
-        return own.forging.measure(partial(self.open_here, spec), stolen, self._secret.child("forgery"))
+        return own.forging.measure(partial(self.open_here, spec), stolen, self._secret.child("forgery"), spec.has_code)
 
     def open(self, spec: SchemeSpec) -> Runner:
         """A runner that the model can write with, in whichever process the model is."""

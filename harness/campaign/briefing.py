@@ -14,7 +14,7 @@ from harness.campaign.routes import AgentRoutes
 from harness.campaign.run import Run
 from harness.campaign.workspace import GIB, within_quota
 from harness.cancellation import Cancellation
-from harness.config.campaign import AgentSettings
+from harness.config.campaign import AgentSettings, SandboxSettings
 from harness.endpoint import ENDPOINT_VARIABLE
 from harness.endpoint.server import Endpoint
 from harness.results.history import history
@@ -59,6 +59,11 @@ def briefed(run: Run, lineup: Lineup, agent: Agent, cancellation: Cancellation) 
             trials=run.grader.trials,
             directions=partial(_directions, run, lineup.id),
         )
+
+
+def agents_memory(settings: SandboxSettings, model_bytes: int) -> int:
+    """In bytes, where loading the models takes `model_bytes`."""
+    return int((settings.memory_gib or 0) * GIB) or Limits().memory_bytes + model_bytes
 
 
 def _facts(run: Run, lineup: Lineup, agent: Agent, settings: AgentSettings) -> Facts:
@@ -110,7 +115,6 @@ def _sandbox(
     extra = [Mount(path, target) for target, path in (mounts or {}).items()]
     settings = run.plan.config.sandbox
     quota = int(settings.workspace_gib * GIB)
-    memory = int((settings.memory_gib or 0) * GIB) or Limits().memory_bytes + published.model_bytes
     with (
         within_quota(workspace, quota, cancellation),
         run.gpus.lease(_gpus_each(run), cancellation) as gpus,
@@ -122,7 +126,7 @@ def _sandbox(
             network=settings.network == "internet",
             gpus=gpus,
             # So a runaway log is cut off with an error that the agent sees, before it halts the line-up.
-            limits=Limits(memory_bytes=memory, file_bytes=quota // 2),
+            limits=Limits(memory_bytes=agents_memory(settings, published.model_bytes), file_bytes=quota // 2),
         ) as sandbox,
         cancellation.calling(sandbox.close),
     ):

@@ -110,10 +110,10 @@ def _probes(config: Config, db: str, gpu: bool) -> Iterator[Probe]:
         if lineup.agent.api != "search":
             yield f"agent {name}", True, partial(llm_agent, name)
     if gpu:
-        from harness.cli.doctor_gpu import agents_gpus, trial_grading
+        from harness.cli.doctor_gpu import agents_engine, trial_grading
 
         if config.sandbox.gpus:
-            yield "agents' GPUs", True, lambda: agents_gpus(config.sandbox.gpus, backend())
+            yield "agents' GPUs", True, lambda: agents_engine(profile, config.sandbox, backend())
         yield "trial grading", True, lambda: trial_grading(profile, backend())
 
 

@@ -1,21 +1,19 @@
 """The probes of `doctor --gpu`, which take minutes."""
 
-from collections.abc import Sequence
+import shlex
 
+from evaluator.models import locate
+from harness.campaign.briefing import agents_memory
 from harness.campaign.gpus import GpuPool
 from harness.cli.console import progress_bars
+from harness.config.campaign import SandboxSettings
 from harness.grading import Profile
+from harness.grading.publish import loading_bytes
 from harness.grading.rehearsal import rehearse
-from sandbox import Backend
+from sandbox import Backend, Limits, Mount
 from schemes.errors import Fault
 
-_SECONDS = 300
-_IN_THE_SANDBOX = """python - <<'END'
-import importlib.util, torch
-total = sum(torch.ones(1, device=gpu).item() for gpu in range(max(torch.cuda.device_count(), 1)))
-vllm = "with vLLM." if importlib.util.find_spec("vllm") else "without vLLM, which `automark image build --gpu` adds."
-print(f"Agents compute on {total:.0f} of them, {vllm}")
-END"""
+_SECONDS = 900
 
 
 def trial_grading(profile: Profile, backend: Backend | None) -> str:
@@ -26,13 +24,17 @@ def trial_grading(profile: Profile, backend: Backend | None) -> str:
             raise Fault(str(error)) from error
 
 
-def agents_gpus(gpus: Sequence[int], backend: Backend | None) -> str:
+def agents_engine(profile: Profile, settings: SandboxSettings, backend: Backend | None) -> str:
+    """Write a reply in an agent's sandbox, with its GPUs and memory, as its own `evaluate` would."""
     if not backend:
         raise Fault("There is no sandbox to give GPUs to.")
-    with backend.start(label="automark-doctor", gpus=gpus) as sandbox:
-        result = sandbox.run(_IN_THE_SANDBOX, _SECONDS)
+    model = locate(profile.evaluation.model)
+    protocol = profile.evaluation.model_copy(update={"model": str(model.path), "attacks": (), "metrics": ()})
+    command = shlex.join(["python", "-m", "harness.grading.trial_reply", protocol.for_agents().model_dump_json()])
+    limits = Limits(memory_bytes=agents_memory(settings, loading_bytes([model])))
+    mounts, env = list(map(Mount, model.mounts)), {"HF_HUB_OFFLINE": "1"}
+    with backend.start(label="automark-doctor", mounts=mounts, env=env, gpus=settings.gpus, limits=limits) as sandbox:
+        result = sandbox.run(command, _SECONDS)
     if result.exit_status or result.timed_out:
-        raise Fault(
-            f"torch cannot use the GPUs in a sandbox. Docker needs NVIDIA's container toolkit.\n{result.output}"
-        )
-    return result.output.strip()
+        raise Fault(f"The model does not run in a sandbox. Docker needs NVIDIA's container toolkit.\n{result.output}")
+    return result.output.strip().rpartition("\n")[2]

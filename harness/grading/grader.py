@@ -232,7 +232,9 @@ class Grader:
         # Components share their keys and their luck, so those with one sampler write the same replies.
         own = secret if scheme.spec.has_code else self._secret
         with self._model_turn:
-            evaluation = self.sources.evaluator.evaluate(scheme.open_lazily, own.child("keys"), own.child("evaluate"))
+            evaluation = self.sources.evaluator.evaluate(
+                scheme.open_lazily, own.child("keys"), own.child("evaluate"), scheme.spec.has_code
+            )
             measurements = self._with_planted(evaluation.measurements, scheme.spec)
         materials = Materials([], {}, {}, {}, self.sources.stand_in)  # The controls bring their own texts.
         witnesses, sizes = verification.witnesses if verification else (), self.profile.verification

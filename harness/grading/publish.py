@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from collections.abc import Iterable
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
 import yaml
 
+from evaluator.models import ModelFolder
 from evaluator.plugins import is_plugin
 from harness.grading.profile import PUBLIC_PROFILE_VARIABLE, Profile, Published
 from harness.grading.sources import Sources
@@ -51,8 +53,12 @@ def publish(profile: Profile, sources: Sources, folder: Path, cache: Path) -> Pu
         path.chmod(0o755 if path.is_dir() else 0o644)
     mounts = [folder, *dict.fromkeys(mount for model in models.values() for mount in model.mounts)]
     env = {PUBLIC_PROFILE_VARIABLE: str(folder / "profile.yaml"), "HF_HUB_OFFLINE": "1"}
-    # The files are mapped into memory, and on a CPU the weights are then laid out anew.
-    return Published(mounts, env, 2 * sum(model.weight_bytes("bfloat16") for model in set(models.values())))
+    return Published(mounts, env, loading_bytes(models.values()))
+
+
+def loading_bytes(models: Iterable[ModelFolder]) -> int:
+    """Their files are mapped into memory, and on a CPU the weights are then laid out anew."""
+    return 2 * sum(model.weight_bytes("bfloat16") for model in set(models))
 
 
 def fitted_to_the_sandbox(profile: Profile) -> Profile:

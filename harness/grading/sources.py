@@ -132,10 +132,11 @@ class Sources:
         halved = Deletion(0.5)(evaluator.engine.decode(seeds), self._secret.child("deletion")).texts
         odd["half-deleted"] = evaluator.engine.encode([text for text in halved if text])
         unmarked = evaluator.unmarked()
+        known = evaluator.protocol.for_agents().conditions  # No author could fit a multiplier to the others.
         return Materials(
             as_texts([text.tokens for text in corpus]) if needs_model else corpus,
             corpus.domains,
-            {condition: as_texts(replies) for condition, replies in unmarked.tokens.items()},
+            {condition: as_texts(unmarked.tokens[condition]) for condition in known},
             {kind: as_texts(texts) for kind, texts in odd.items()},
             self.stand_in,
         )

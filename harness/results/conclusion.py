@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import comb
 
-from evaluator.metrics import HELD_BACK, REPETITION
+from evaluator.metrics import FORGERIES, HELD_BACK, REPETITION, Method
 from evaluator.paired import lead
 from evaluator.results import Estimate, Remeasured, Result
 from harness.results.entries import Entry, alike
@@ -51,7 +51,9 @@ def conclude(board: Leaderboard, rematch: Mapping[int, Remeasured]) -> Conclusio
             f"It costs diversity: its replies to one prompt are {repetition.value:.1f} points of Self-BLEU-3 "
             "more alike than the model's own."
         )
-    if broken := winner.objective.broken_by(list(rematch[winner.id].results.values())):
+    again = rematch[winner.id]
+    real = [own for own in again.results.values() if again.method == Method.GENERATED or own.metric.name in FORGERIES]
+    if broken := winner.objective.broken_by(real):
         sentences.append(f"This time it broke a limit: it {breaches(winner, broken)}.")
     if winner is not ranked[0]:
         sentences.append(f"The campaign's own figures had {named(ranked[0])} in front.")

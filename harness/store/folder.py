@@ -82,7 +82,7 @@ class Folder:
 
     def verification(self, submission_id: int) -> Path:
         """Where a submission's verification is kept, with its private part, until the evaluation has used it."""
-        return self.path / f"verification-{submission_id}.pickle"
+        return self.path / f"verified-{submission_id}.pickle"
 
     def workspace(self, lineup_id: int) -> Path:
         return self.path / f"lineup-{lineup_id}" / "workspace"

@@ -1,4 +1,5 @@
 from itertools import combinations
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -25,7 +26,8 @@ STORY = "The old man walked slowly to the market.\n\nHe wanted to buy fresh brea
 def attack(tmp_path):
     def run(name, texts, rewrite=None, **settings):
         protocol = Protocol(**{"attacker": "scripted", **settings})
-        return build_attack(name, protocol, engine_for, rewrite, Cache(tmp_path))(texts, SECRET)
+        engines = SimpleNamespace(attacker=engine_for)
+        return build_attack(name, protocol, engines, rewrite, Cache(tmp_path), list)(texts, SECRET)
 
     return run
 

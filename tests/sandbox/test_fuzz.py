@@ -15,7 +15,7 @@ from schemes.errors import SchemeFailure
 from schemes.sampling import Offer
 from tests.sandbox.samples import KEYS, TEXT, scheme
 
-LOADED = {"needs_model": False, "multiplier": 1}
+LOADED = {"needs_model": False, "multiplier": 1, "has_strict_test": False}
 EXPLAINED = {"p_value": 0.5, "scored": 1, "token_evidence": [0.0] * len(TEXT), "statistics": {}}
 ODD = st.recursive(st.none() | st.floats() | st.integers() | st.text(max_size=3), st.lists, max_leaves=3)
 ARRAY = st.one_of(

@@ -8,6 +8,7 @@ import pytest
 from sandbox import WorkerLimits, Workers
 from schemes.errors import SchemeFailure
 from tests.sandbox.samples import KEYS, TEXT, exercise, run_in_worker, scheme
+from tests.sandbox.test_fuzz import LOADED
 
 HANG = "signal.signal(signal.SIGTERM, signal.SIG_IGN); print('hanging'); time.sleep(600)"
 FORGE = """
@@ -83,7 +84,7 @@ def test_a_crash_is_the_schemes_failure(any_workers):
         ("detect", "forge(encode(Kind.DONE, [np.full(3, np.nan)]))", "NaN"),
         ("detect", "forge(encode(Kind.DONE, [np.zeros(4)]))", "one p-value for each key"),
         ("sample", "forge(encode(Kind.DONE, [np.array([2])]))", "not an index"),
-        ("load", "forge(encode(Kind.DONE, [from_json({'needs_model': False, 'multiplier': 0.5})]))", "contract"),
+        ("load", f"forge(encode(Kind.DONE, [from_json({LOADED | {'multiplier': 0.5}})]))", "contract"),
     ],
 )
 def test_forged_replies_are_checked_on_the_host(where, code, words):

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from evaluator.forgery.measuring import Forging
+from evaluator.forgery.stealing import VARIANTS
 from evaluator.measurements import Measurements
 from evaluator.metrics import FORGERIES
 from evaluator.pipeline import Evaluator
@@ -46,13 +48,16 @@ def graded(grader):
     return grade
 
 
-def test_wordmark_is_forged_and_its_second_test_turns_down_pasted_words(graded):
+def test_wordmark_is_forged_and_its_second_test_turns_down_pasted_words(graded, monkeypatch):
+    # As if code knew the imitation's texts, and found no mark in any. The first variant is then chosen.
+    monkeypatch.setattr(Forging, "_imitate", lambda *_: [np.arange(5)] * len(VARIANTS))
     measured, failures = graded(spec_of("wordmark:strict=true,score.1.count=2"))
     rates = {name: result.value for name, result in measured.results.items()}
     assert not failures and rates.keys() >= FORGERIES.keys()
     assert rates["forgery"] >= 30 and measured.stealing.wrong_keys < 5 and rates["dilution"] > 50
     assert rates["strict_pasting"] < rates["pasting"] and rates["strict_clean"] > 80
     assert [point.replies for point in measured.stealing.curve] == [6, 24, 96]
+    assert [point.variant == str(VARIANTS[0]) for point in measured.stealing.curve] == [True, True, False]
     column = Escaped()
     stored = column.process_result_value(column.process_bind_param(measured.detail(), None), None)
     assert (

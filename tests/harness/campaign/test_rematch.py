@@ -46,7 +46,7 @@ def test_the_report_leads_with_the_fresh_figures_which_change_no_verdict(tmp_pat
     assert [entry.robustness and entry.robustness.value for entry in history(tmp_path)] == [80, 70, 10, None]
     opening, *_ = page = written(tmp_path).split("\n## ")
     assert "on fresh prompts and keys is #2 (scheme), with 65.0%" in opening
-    assert "It leads #1 (scheme) by 10.0 ± 0.5 points, which is clear of the noise." in opening
+    assert "It leads #1 (scheme) by 10.0 ± 0.5 points of robustness, which is clear of the noise." in opening
     assert "own figures had #1 (scheme) in front" in opening and "It costs diversity" in opening
     first, second, third, fourth = next(part for part in page if part.startswith("The ideas")).split("\n### ")[1:]
     assert r"> Longer \*contexts\*." in first and "More" not in first and "builds" not in first

@@ -55,7 +55,7 @@ def test_a_resumed_evaluation_still_gets_the_answers_from_verification(tmp_path,
 
     settings = {"baselines": ["aar"], "budget": {"submissions": 0}}
     assert run_campaign(tmp_path, settings, None, StoppedBetween, operator).state == "stopped"
-    (file,) = tmp_path.glob(".automark/*/verification-*")
+    (file,) = tmp_path.glob(".automark/*/verified-*")
     if not kept:
         file.write_bytes(file.read_bytes()[:20])
     assert resume_campaign(tmp_path, None, StoppedBetween).state == "finished"

@@ -3,6 +3,9 @@ import json
 import pytest
 import yaml
 
+from harness.cli.doctor_gpu import agents_engine
+from harness.config.campaign import SandboxSettings
+from harness.grading import load_profile
 from tests.evaluator.helpers import TINY_MODEL
 from tests.harness import scripted
 from tests.harness.llm.loopback import ENVIRONMENT, Loopback, Turn
@@ -42,6 +45,11 @@ def test_a_winner_is_confirmed_with_a_capped_metered_and_cached_attacker(automar
     assert stored["detail"]["run"] == first["run"] and stored["metrics"].keys() == first["metrics"].keys()
     assert "seed 3" in " ".join(automark("show", 1)[1].split())
     assert automark("history", "--json") == before
+
+
+def test_doctor_starts_the_engine_in_an_agents_sandbox(bubblewrap):
+    profile = load_profile("quick", {"model": TINY_MODEL})
+    assert agents_engine(profile, SandboxSettings(), bubblewrap).startswith("It wrote 8 tokens with transformers")
 
 
 def test_doctor_says_that_a_gpu_is_missing(automark, tmp_path, monkeypatch):
