@@ -39,7 +39,7 @@ make_base_image() {
 # pip takes minutes to unpack torch's CUDA libraries. uv takes seconds, and links to them for a second environment.
 install_with_uv() {
     [[ -x $work/uv/bin/uv ]] || { python3.14 -m venv "$work/uv" && "$work/uv/bin/pip" install --quiet uv; }
-    python3.14 -m venv "$1"
+    "$(realpath "$(python3.14 -c 'import sys; print(sys.executable)')")" -m venv "$1"  # A link may lie in root's home.
     "$work/uv/bin/uv" pip install --quiet --cache-dir "$work/uv/cache" --python "$1" \
         --constraint "$checkout/constraints.txt" "${@:2}"
 }
@@ -59,11 +59,30 @@ check_wheel() (
     install_with_uv venv "$work"/dist/*.whl pytest
     export AUTOMARK_CACHE=$PWD/.pytest_cache/automark
     venv/bin/automark schemes
-    printf 'extends: %s\nevaluation: {attacks: [deletion, substitution]}\n' "$checkout/tests/harness/grading/tiny.yaml" >tiny.yaml
-    venv/bin/automark verify core:context.width=4 --profile tiny.yaml --seed 0 & local verifying=$!
+    campaign_as_nobody & local running=$!
     # Installed, our packages lie beside the private corpus, so the mounts differ from a checkout's.
     venv/bin/python -m pytest -q --import-mode=importlib tests/sandbox/test_privacy.py
-    wait "$verifying"
+    wait "$running"
+)
+
+# An ordinary user, whose home holds nothing yet.
+campaign_as_nobody() (
+    chmod o+x "$work"
+    install -d -o nobody home
+    cd home
+    cp "$checkout/tests/harness/grading/tiny.yaml" .
+    cat >campaign.yaml <<END
+profile: tiny.yaml
+baselines: [core:context.width=4]
+grader: {evaluation: {attacks: [deletion]}}
+budget: {submissions: 0}
+END
+    automark() {
+        setpriv --reuid nobody --regid nogroup --clear-groups env -u AUTOMARK_CACHE HOME="$PWD" ../venv/bin/automark "$@"
+    }
+    automark init claude.yaml
+    automark run campaign.yaml
+    automark leaderboard | grep core
 )
 
 clean_up() {

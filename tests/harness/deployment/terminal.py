@@ -48,6 +48,6 @@ def marked_text(scheme, key, length=60, chosen=slice(100)):
     words = np.array([token for token, text in enumerate(vocabulary) if text[0] == " " and text[1:].isalpha()])[chosen]
     request = Request(key, np.random.default_rng(0))
     for position in range(length):
-        word = words[scheme.sample(request, words, np.full(100, 0.01))]
+        word = words[scheme.sample(request, words, np.full(len(words), 1 / len(words)))]
         request.tokens.append(vocabulary.index("\n") if position % 17 == 16 else int(word))
     return "".join(vocabulary[token] for token in request.tokens)

@@ -114,9 +114,10 @@ def test_memory_does_not_grow_with_the_number_of_texts(folder):
 
 def test_a_second_test_says_whether_the_wording_is_the_models(folder):
     scheme = "wordmark:strict=true"
-    own = marked_text(scheme, KEY, length=120, chosen=[*range(50), *range(2000, 2050)])
+    # Mostly long words, and few: once every word on offer has been used, using it is no evidence.
+    own = marked_text(scheme, KEY, length=60, chosen=[*range(50), *range(2000, 2200)])
     (folder / "a.txt").write_text(own)
-    (folder / "b.txt").write_text(" " + " 1 ".join(own.split()))
+    (folder / "b.txt").write_text(" " + " ".join(word for word in sorted(set(own.split())) if len(word) > 3))
     first, wording, second, doubt = detect("a.txt", "b.txt", scheme=scheme).out.splitlines()
     assert first.startswith("a.txt: watermarked") and "the model's own wording" in wording
     assert second.startswith("b.txt: watermarked") and "may be reworded or forged" in doubt
