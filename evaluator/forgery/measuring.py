@@ -87,7 +87,9 @@ class Forging:
             write = self._write_for_real if has_code and known == len(stolen) else self._imitate
             first, second = _strongest(self._try_each(thief, known, judge, secret.child("trial", known), write))
             forged = {own: self._forge(thief.loot(own, known), judge, secret) for own in dict.fromkeys([second, first])}
-            answers, strictly = forged[first], forged[second].strict
+            if judge.rate(strictly := forged[second].strict).value > judge.rate(forged[first].first).value:
+                first = second  # The strict verdict implies the first, so the trial chose badly.
+            answers = forged[first]
             curve.append(Point(known, judge.rate(answers.first), judge.rate(strictly), str(first)))
         victims = evaluator.engine.encode(evaluator.engine.decode([own.tokens for own in stolen[-self._count :]]))
         p_values = {FORGERY: answers.first, strict(FORGERY): strictly} | dict(self._reuse(victims, judge, secret))

@@ -1,5 +1,6 @@
 """`report`."""
 
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -45,7 +46,8 @@ def report(
     # A picture that is nowhere on disk travels inside the page.
     address = quote(picture.name) if picture else f"data:image/svg+xml,{quote(drawing)}"
     if drawing:
-        image = f"![The Pareto front]({address})"
+        on_screen = sys.stdout.isatty() and not (path or as_json)
+        image = "(Name a file to get the picture too.)" if on_screen else f"![The Pareto front]({address})"
         text = text.replace(f"\n{PICTURE}\n", f"\n{image}\n", 1)
     if path and picture:
         with ExitStack() as drafts:

@@ -50,6 +50,7 @@ def test_the_report_leads_with_the_fresh_figures_which_change_no_verdict(tmp_pat
     assert "own figures had #1 (scheme) in front" in opening and "It costs diversity" in opening
     first, second, third, fourth = next(part for part in page if part.startswith("The ideas")).split("\n### ")[1:]
     assert r"> Longer \*contexts\*." in first and "More" not in first and "builds" not in first
+    assert "accepted, with generated robustness 80.0 and quality distance " in first
     assert "It builds on #1 scheme.\n" in second and "It builds on #1 scheme and #2 scheme.\n" in third
     assert "rejected, failing verify check" in fourth
     assert "automark keygen --key-file mark.key --scheme 2 " in page[-1]
