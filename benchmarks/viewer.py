@@ -7,6 +7,7 @@ import argparse
 import gc
 import statistics
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -66,8 +67,14 @@ def measure(store: Store, agent: int, submissions: int) -> None:
     ]
     start, slowest = time.process_time(), 0.0
     with serving(store) as url:
+        print(f"The server starts in {time.process_time() - start:.1f} s of CPU.")
+        fetch(f"{url}/")
+        print(f"Its first page comes after {time.process_time() - start:.1f} s.")
+        for thread in threading.enumerate():
+            if thread.name == "warm-up":
+                thread.join()
+        print(f"It has read the results under every rule after {time.process_time() - start:.1f} s.\n")
         gc.freeze()
-        print(f"The server starts in {time.process_time() - start:.1f} s of CPU.\n")
         print(f"{'Milliseconds, on the clock and of CPU':58}{'after a new result':>20}{'again':>14}{'peer / CPU':>12}")
         for path in paths:
             add_result(store, agent)

@@ -19,11 +19,10 @@ def plain(runner: Runner) -> Runner:
     return runner
 
 
-class _View(Runner):
-    """It samples as the runner inside does. Closing that one is for its owner."""
+class Wrapper(Runner):
+    """It samples as the runner inside does."""
 
-    def __init__(self, runner: Runner) -> None:
-        self._runner, self.needs_model, self.multiplier = runner, runner.needs_model, runner.multiplier
+    _runner: Runner
 
     def start(self, ids: Ints, keys: Keys, seeds: Keys, prefix: Sequence[int] = ()) -> None:
         self._runner.start(ids, keys, seeds, prefix)
@@ -33,6 +32,13 @@ class _View(Runner):
 
     def finish(self, ids: Ints) -> None:
         self._runner.finish(ids)
+
+
+class _View(Wrapper):
+    """Closing the runner inside is for its owner."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self.needs_model, self.multiplier = runner, runner.needs_model, runner.multiplier
 
     def detect_strictly(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
         return self.detect(texts, keys)

@@ -8,12 +8,12 @@ from typing import Any
 
 from harness.results.stages import StageResult
 from sandbox import Backend, Workers, choose_backend
-from schemes.arrays import Floats, Ints, Keys
+from schemes.arrays import Floats, Keys
 from schemes.contract import Explanation, Text
 from schemes.errors import SchemeFailure
 from schemes.runner import Runner
-from schemes.sampling import Offer
 from schemes.spec import SchemeSpec
+from schemes.views import Wrapper
 from verifier.verify import Traits
 
 MOST_WORKERS = 32
@@ -60,7 +60,7 @@ class SchemeUnderTest:
         vars(self).update(state, _workers=replace(workers, backend=backend_here(sandbox)))
 
 
-class _LazyRunner(Runner):
+class _LazyRunner(Wrapper):
     """Starts its worker on first use. Until then it pickles, so that the worker can be where the model is."""
 
     def __init__(self, scheme: SchemeUnderTest) -> None:
@@ -68,17 +68,8 @@ class _LazyRunner(Runner):
         vars(self).update(vars(scheme.traits))
 
     @cached_property
-    def _runner(self) -> Runner:
+    def _runner(self) -> Runner:  # type: ignore[override]
         return self._scheme.open()
-
-    def start(self, ids: Ints, keys: Keys, seeds: Keys, prefix: Sequence[int] = ()) -> None:
-        self._runner.start(ids, keys, seeds, prefix)
-
-    def step(self, ids: Ints, offer: Offer) -> Ints:
-        return self._runner.step(ids, offer)
-
-    def finish(self, ids: Ints) -> None:
-        self._runner.finish(ids)
 
     def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
         return self._runner.detect(texts, keys)

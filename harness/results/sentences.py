@@ -78,7 +78,7 @@ def points(gap: Estimate) -> str:
 
 
 def named(entry: Entry) -> str:
-    return f"{'the baseline ' * (entry.role == Role.BASELINE)}#{entry.id} ({clipped(entry.name)})"
+    return f"{'the baseline ' * (entry.role == Role.BASELINE)}#{entry.id} ({clipped(entry.name, 32)})"
 
 
 def capitalised(sentence: str) -> str:

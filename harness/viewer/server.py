@@ -40,7 +40,7 @@ def build_app(store: Store) -> FastAPI:
             renderer.warm_up(session)
         gc.freeze()  # A full collection would otherwise walk every result, and stall a page.
 
-    threading.Thread(target=warm_up, daemon=True).start()
+    threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
     app = FastAPI(openapi_url=None)
     app.mount("/static", StaticFiles(directory=STATIC))
     # Another site can point a name of its own at 127.0.0.1, and its script could then read these pages.

@@ -1,5 +1,6 @@
 """What a reviewer is told, and that they keep their place."""
 
+import json
 import re
 import shutil
 from html.parser import HTMLParser
@@ -15,6 +16,7 @@ from harness.store import Store
 from harness.store.models import Agent, Campaign, Charge, Event, Submission
 from harness.viewer.samples import _reply
 from harness.viewer.transcript import readable
+from tests.harness.ablation import test_ablation as ablation
 from tests.harness.viewer.example import code, evaluation, pay, start_campaign, submit, take_turn
 from tests.harness.viewer.serving import get
 
@@ -155,3 +157,18 @@ def test_the_menu_stays_with_its_campaign(shared_url):
     assert 'href="/components?campaign=1"' in get(f"{shared_url}/leaderboard/1")[1]
     page = get(f"{shared_url}/components?campaign=1&component=ladder")[1]
     assert 'href="/leaderboard/1"' in page and 'href="/submission/6"' in page
+
+
+def test_components_show_the_shipped_ablation_until_one_has_really_run(page, url, store, tmp_path):
+    page.goto(f"{url}/components?component=gaussian")
+    expect(page.locator("main")).to_contain_text("comes with automark")
+    expect(page.locator("#picked .scheme").last).to_contain_text("gaussian detector")
+
+    found = json.loads(
+        ablation.automark("ablate", ablation.written(tmp_path, ablation.TINY), "--db", store.file, "--json")
+    )
+    (variant,) = (own for own in found["studies"][0]["variants"] if own["name"] == "gaussian (token)")
+    page.reload()
+    expect(page.locator("#picked .scheme a")).to_have_text(["reference (token)", "gaussian (token)"])
+    gain = variant["difference"]["rate"]["robustness"]["value"]
+    expect(page.locator("#picked td.main").last).to_contain_text(f"{abs(gain):.1f}")
