@@ -1,6 +1,6 @@
 # What each component is worth, and the paper's findings.
 #   automark ablate configs/ablation.yaml
-# Rates are planted on one bank of 1,000 replies. Most of its hour or so of one core goes on real replies for Self-BLEU.
+# Rates are planted on one bank of 1,000 replies. Most of its hours on a CPU go on real replies for Self-BLEU.
 seed: 0
 prompts: builtin-prompts
 evaluation: {chat_template: true, min_tokens: 80, max_tokens: 80, prompts: 1000}
