@@ -28,14 +28,8 @@ class Reference:
     def replies(self, attacks: dict[str, Attack]) -> Unmarked:
         """The null replies, clean and attacked. Each attack is cached apart, so that other protocols can share it."""
         count = self.workload.protocol.null_replies
-        if count > 8 * _TRIAL_REPLIES:
-            self._try_out(
-                {
-                    name: attack
-                    for name, attack in attacks.items()
-                    if attack.costly and not self.workload.protocol.attacker
-                }
-            )
+        if count > 8 * _TRIAL_REPLIES and not self.workload.protocol.attacker:
+            self._try_out({name: attack for name, attack in attacks.items() if attack.costly})
         columns = self.cache.get("null-replies", [self.workload.identity, count, self.secret.fingerprint], self._write)
         unmarked = Unmarked({CLEAN: columns[CLEAN]}, traces_from(columns), {})
         for name, attack in attacks.items():

@@ -67,7 +67,7 @@ def agents_memory(settings: SandboxSettings, model_bytes: int) -> int:
 
 
 def _facts(run: Run, lineup: Lineup, agent: Agent, settings: AgentSettings) -> Facts:
-    profile = run.plan.profile
+    protocol = run.plan.profile.evaluation.for_agents()
     with run.store.read() as session:
         caps = Caps(session, run.campaign_id)
         made = next(caps.meters(lineup.id, agent.id)).submissions(session)
@@ -81,8 +81,8 @@ def _facts(run: Run, lineup: Lineup, agent: Agent, settings: AgentSettings) -> F
             gpus=_gpus_each(run),
             worker_packages=run.grader.worker_packages(),
             history=history(session, seen_by(run.campaign_id, lineup.id)),
-            profile=profile.model_copy(update={"evaluation": profile.evaluation.for_agents()}),
-            metrics=list(profile.evaluation.for_agents().declarations().values()),
+            profile=run.plan.profile.model_copy(update={"evaluation": protocol}),
+            metrics=list(protocol.declarations().values()),
             objective=run.plan.config.aim,
             has_a_search=run.plan.has_a_search,
             sandbox=run.plan.config.sandbox,

@@ -8,7 +8,7 @@ import typer
 from harness.cli.common import Json
 from harness.cli.console import out, print_json, say
 from harness.cli.tables import table
-from schemes.errors import BadInput, unknown
+from schemes.errors import unknown
 
 EXAMPLES = Path(__file__).parents[1] / "examples"  # Each is a link into `configs`, and a copy in the wheel.
 
@@ -21,15 +21,16 @@ def init(
     as_json: Json = False,
 ) -> None:
     """List the example files, or write one to the working folder."""
+    from harness.export.destination import drafted
+
     examples = {file.name: file.read_text("utf-8") for file in sorted(EXAMPLES.glob("*.yaml"))}
     if name:
         wanted = f"{Path(name).stem.lower()}.yaml"
         if wanted not in examples:
             raise unknown("example", name, examples)
-        if Path(wanted).exists() and not force:
-            raise BadInput(f"{wanted} exists already. Add --force to replace it.")
         examples = {wanted: examples[wanted].replace("configs/", "")}
-        Path(wanted).write_text(examples[wanted], "utf-8")
+        with drafted(Path(wanted), False, force) as draft:
+            draft.write_text(examples[wanted], "utf-8")
     purposes = {file: text.partition("\n")[0].removeprefix("# ") for file, text in examples.items()}
     if as_json:
         print_json([{"name": file, "purpose": purpose} for file, purpose in purposes.items()])

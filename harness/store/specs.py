@@ -18,9 +18,12 @@ from schemes.spec import COMPONENT_FILE, SchemeSpec
 def spec_of(store: Store, submission_id: int) -> SchemeSpec:
     """The scheme that was submitted under that id."""
     with store.read() as session:
-        submission = find_submission(session, submission_id)
-        files = {file.path: file.content for file in submission.snapshot.files}
-        return SchemeSpec(submission.name, files, submission.snapshot.overrides)
+        return stored_spec(find_submission(session, submission_id))
+
+
+def stored_spec(submission: Submission) -> SchemeSpec:
+    snapshot = submission.snapshot
+    return SchemeSpec(submission.name, {file.path: file.content for file in snapshot.files}, snapshot.overrides)
 
 
 def add_submission(session: Session, spec: SchemeSpec, **columns: object) -> Submission:

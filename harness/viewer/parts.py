@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from harness.store.models import Submission
 from schemes.components.base import Component
 from schemes.components.listing import summary_of
 from schemes.components.registry import STAGES
@@ -11,11 +10,6 @@ from schemes.documents import validate
 from schemes.errors import BadInput
 from schemes.loading import document_of
 from schemes.spec import SchemeSpec
-
-
-def stored_spec(submission: Submission) -> SchemeSpec:
-    snapshot = submission.snapshot
-    return SchemeSpec(submission.name, {file.path: file.content for file in snapshot.files}, snapshot.overrides)
 
 
 def parts_of(spec: SchemeSpec) -> list[dict[str, Any]]:

@@ -40,10 +40,8 @@ def brood(
 
     With `strict`, all offer the second test, which costs the first nothing.
     """
-    presets = {
-        Design.of(own.document | {"strict": True} if strict else own.document): name
-        for own, name in composed_presets().items()
-    }
+    extra = {"strict": True} if strict else {}
+    presets = {Design.of(own.document | extra): name for own, name in composed_presets().items()}
     names = {**presets, **front}
 
     def parent() -> Design:
@@ -64,9 +62,7 @@ def brood(
             for _ in range(random.choice((1, 1, 2)) + attempt // TRIES_A_STEP):
                 document = mutated(document, random)
         with suppress(BadInput):
-            if (
-                child := Design.of(document | {"strict": True} if strict else document)
-            ) not in found and is_worth_trying(child):
+            if (child := Design.of(document | extra)) not in found and is_worth_trying(child):
                 found[child] = Origin({each: names[each] for each in parents}, how)
         if len(found) == wanted:
             break

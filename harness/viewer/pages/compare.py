@@ -10,9 +10,9 @@ from harness.results.differences import Change, differences
 from harness.results.entries import Entry, alike, columns_of, metrics_among
 from harness.results.sentences import capitalised, leads, named
 from harness.store.models import Submission
+from harness.store.specs import stored_spec
 from harness.store.states import Role
 from harness.text import clipped, inert
-from harness.viewer.parts import stored_spec
 from harness.viewer.visit import Context, Visit
 from harness.viewer.words import interval
 
@@ -49,8 +49,8 @@ def context(visit: Visit) -> Context:
     offered = [entry for place, entry in enumerate(board.entries) if place < _SHORTLIST or entry.id in kept]
     # So that the radar and the differences show the same figures, whichever schemes are chosen next.
     shown = {entry.id: entry for entry in alike(offered)}
-    wanted = {CLEAN, *FORGERIES}.difference(*(entry.objective.names for entry in offered[:1]))
-    axes = [metric for metric in metrics_among(offered) if metric.name not in wanted or metric.counts_towards]
+    hidden = {CLEAN, *FORGERIES}.difference(*(entry.objective.names for entry in offered[:1]))
+    axes = [metric for metric in metrics_among(offered) if metric.name not in hidden or metric.counts_towards]
     return {
         "campaign": campaign,
         "planted": all(entry.planted for entry in offered),

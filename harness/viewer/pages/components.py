@@ -9,7 +9,8 @@ from harness.ablation.summary import StudySummary, VariantSummary, shipped
 from harness.results.entries import Entry
 from harness.store.models import Campaign, Submission
 from harness.store.queries import seen_by
-from harness.viewer.parts import parts_of, stored_spec
+from harness.store.specs import stored_spec
+from harness.viewer.parts import parts_of
 from harness.viewer.visit import Context, Visit
 from schemes.components.listing import listing
 from schemes.errors import BadInput, unknown

@@ -20,10 +20,11 @@ from harness.results.sentences import on_a_further_evaluation, on_a_place
 from harness.results.stages import StageResult
 from harness.store.models import Campaign, Submission
 from harness.store.queries import find_submission
+from harness.store.specs import stored_spec
 from harness.viewer import samples
 from harness.viewer.marks import colour_of, colours
 from harness.viewer.pages.agent import place_in_transcript
-from harness.viewer.parts import parts_of, stored_spec
+from harness.viewer.parts import parts_of
 from harness.viewer.prose import MOST_STYLED, code_lines
 from harness.viewer.standings import Standings
 from harness.viewer.transcript import number_at
