@@ -4,5 +4,5 @@ profile: cpu
 objective:
   rank: [paraphrase, strict_forgery]
   limits: {strict_clean: 90}
-baselines: [textseal-high, "wordmark:strict=true"]
+baselines: [textseal-high, sealmark]
 budget: {submissions: 8}

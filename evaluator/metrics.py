@@ -139,6 +139,7 @@ FORGERIES = {
         *_forgeries("pasting", "human texts with one reply's longer words pasted in"),
         *_forgeries("shuffling", "replies with their words shuffled"),
         *_forgeries("tampering", "replies whose meaning was turned by three edits"),
+        *_forgeries("extending", "replies with 20 human words added at their end"),
         _rate(strict(CLEAN), "Strict clean", "", "Given the strict verdict, as the model wrote it.", towards=None),
     )
 }

@@ -7,6 +7,7 @@ import numpy as np
 import pydantic
 
 from schemes.arrays import Floats, Ints, Keys
+from schemes.components import seal
 from schemes.components.addressing import Addressing
 from schemes.components.base import Component
 from schemes.components.contexts import Context
@@ -21,7 +22,7 @@ from schemes.components.transforms import Transform
 from schemes.components.units import Unit
 from schemes.contract import Explanation, Request, Scheme, Text
 from schemes.documents import Settings, validate
-from schemes.prf import EMPTY_SEED, as_hashes
+from schemes.prf import as_hashes
 from schemes.replies import Trace
 from schemes.sampling import NOT_ASKED, draw
 
@@ -47,7 +48,6 @@ class Recipe(Addressed):
     score: tuple[Annotated[Score, named("score")], ...] = ()
     transform: Annotated[Transform, named("transform")] = pydantic.Field("gumbel-race")  # type: ignore[assignment]
     detector: Annotated[Detector, named("detector")] = pydantic.Field("gamma")  # type: ignore[assignment]
-    strict: bool = False  # Whether to offer a second test, of the tokens that have a context.
 
     @pydantic.field_validator("score", mode="before")
     @classmethod
@@ -80,7 +80,7 @@ class Composed(Scheme, Plantable):
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.needs_model = recipe.detector.needs_model
-        self.multiplier, self.has_strict_test = recipe.multiplier, recipe.strict
+        self.multiplier, self.has_strict_test = recipe.multiplier, recipe.transform.seals
         # A scheme whose replies meet the same scores again loads, and verification rejects it.
         self.distorts = not recipe.context.skips_repeats and not recipe.transform.reuses_seeds
         # Channels are made from the keys, and every other field is built on top of one.
@@ -130,20 +130,14 @@ class Composed(Scheme, Plantable):
         return self._p_values(test, statistics)
 
     def detect_strictly(self, text: Text, keys: Keys) -> Floats:
-        """The words that have no context point to a channel, and only the other tokens are tested in it.
-
-        Those words keep their scores wherever they are pasted, so they say nothing of the wording. The two sets of
-        addresses are apart, so choosing the channel needs no correction.
-        """
-        evidence = self._addressing.evidence(text)
-        if not (free := evidence.seeds == EMPTY_SEED).any() or not self.has_strict_test:
+        """The test of the seals. They lie at addresses of their own, so choosing the channel needs no correction."""
+        if not self.has_strict_test:
             return self.detect(text, keys)
-        if free.all() or not len(keys):
+        if not len(evidence := self._addressing.evidence(text)) or not len(keys):
             return np.ones(len(keys))
-        pointer, test = (self.recipe.detector.prepare(evidence.take(part)) for part in (free, ~free))
-        fields, at_once = self._possible_fields(as_hashes(keys)), max(len(keys), _LEAST_KEYS_AT_ONCE)
-        channels = _statistics(pointer, fields, at_once).argmax(axis=0)
-        return test.tail(_statistics(test, fields, at_once)[channels, np.arange(len(keys))])
+        test, fields = self.recipe.detector.prepare(evidence), self._possible_fields(as_hashes(keys))
+        channels = _statistics(test, fields, max(len(keys), _LEAST_KEYS_AT_ONCE)).argmax(axis=0)
+        return seal.p_values(evidence, fields, channels, keys)
 
     def explain(self, text: Text, key: int) -> Explanation:
         evidence = self._addressing.evidence(text)
@@ -222,9 +216,6 @@ class Composed(Scheme, Plantable):
 
 
 def _statistics(test: Test, fields: list[Field], keys_at_once: int) -> Floats:
-    """As (fields, keys). Fields that differ only in their keys are tested together, in far fewer calls."""
-    count = len(fields[0].keys)
-    if (together := keys_at_once // count) > 1 < len(fields) and all(type(field) is KeyedField for field in fields):
-        groups = (fields[first : first + together] for first in range(0, len(fields), together))
-        fields = [KeyedField(np.concatenate([field.keys for field in group])) for group in groups]
-    return np.concatenate([test.statistic(field) for field in fields]).reshape(-1, count)
+    """As (fields, keys). Fields are tested together where they can be, in far fewer calls."""
+    merged = type(fields[0]).merged(fields, keys_at_once)
+    return np.concatenate([test.statistic(field) for field in merged]).reshape(len(fields), -1)

@@ -23,6 +23,22 @@ def new_tally(most_values: int) -> Hashes:
     return np.zeros((size, 2), dtype=np.uint64)
 
 
+def with_room(tally: Hashes, values: int) -> Hashes:
+    """The tally, or a larger copy if so many values would fill over three quarters of it. It may have more columns."""
+    return tally if 4 * values <= 3 * len(tally) else _moved(tally, len(new_tally(values)))
+
+
+@kernel
+def _moved(tally: Hashes, size: int) -> Hashes:
+    larger = np.zeros((size, tally.shape[1]), dtype=np.uint64)
+    for old in range(len(tally)):
+        if tally[old, 1]:
+            row = row_of(larger, tally[old, 0])
+            for column in range(tally.shape[1]):
+                larger[row, column] = tally[old, column]
+    return larger
+
+
 @inlined
 def row_of(tally: Hashes, value: np.uint64) -> int:
     """The row that holds this hash, or else the free row where it belongs. A free row's count is 0."""

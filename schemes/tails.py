@@ -13,6 +13,7 @@ from schemes.jit import kernel
 SMALLEST_P = 1e-305
 _LEAST_SADDLE_POINT_TERMS = 8
 _MOST_EXACT_VECTORS = 1024
+_MOST_EXACT_TIERS = 2048
 
 
 def as_p_values(values: ArrayLike) -> Floats:
@@ -78,6 +79,19 @@ def level_tail(weights: Ints, sums: Floats) -> Floats:
     margin = 10 * math.sqrt(2 * values**2 @ counts[values]) + 80 * len(counts)
     masses = _level_masses(values, counts[values], int(max(sums.max(initial=0), weights.sum()) + margin))
     return as_p_values(masses[::-1].cumsum()[::-1][sums.astype(np.int64)])
+
+
+def tier_tail(weights: Ints, chances: Floats, sums: Floats) -> Floats:
+    """The exact tail of Σ weight·tier, for small whole weights and tiers that are 0, 1 or 2 with those `chances`.
+
+    The cost grows with the square of the number of terms, so long sums get Chernoff's bound, about ten times as large.
+    """
+    if len(weights) <= _MOST_EXACT_TIERS:
+        return as_p_values(_tier_tails(weights, *chances, int(sums.max(initial=0)))[sums.astype(np.int64)])
+    values, counts = np.unique(weights, return_counts=True)
+    thetas = np.geomspace(0.1 / math.sqrt(len(weights)), 4, 200) / values[-1]
+    cumulants = np.log(np.polyval(chances[::-1], np.exp(np.outer(thetas, values)))) @ counts
+    return as_p_values(np.exp((cumulants - np.outer(sums, thetas)).min(axis=1)))
 
 
 def cosine_tail(count: int, sums: Floats) -> Floats:
@@ -166,6 +180,26 @@ def _level_masses(weights: Ints, counts: Ints, length: int) -> Floats:
             exponent += 64
             scale = 2.0 ** float(exponent)
     return masses
+
+
+@kernel
+def _tier_tails(weights: Ints, bottom: float, middle: float, top: float, greatest: int) -> Floats:
+    """Pr[sum ≥ s] for each s up to `greatest`, a term at a time. A margin of ones stands for each s below 0."""
+    margin, reach = 2 * weights.max() if len(weights) else 0, 0
+    turns = np.zeros((2, margin + 1 + greatest))
+    turns[:, : margin + 1] = 1
+    for i, weight in enumerate(weights):
+        reach, old = min(reach + 2 * weight, greatest), turns[i % 2]
+        shifted = old[margin + 1 :], old[margin + 1 - weight :], old[margin + 1 - 2 * weight :]
+        _mix(turns[1 - i % 2, margin + 1 : margin + 1 + reach], *shifted, bottom, middle, top)
+    return turns[len(weights) % 2, margin:]
+
+
+@kernel
+def _mix(into: Floats, first: Floats, second: Floats, third: Floats, a: float, b: float, c: float) -> None:
+    """Written out in its caller, this loop does not vectorise."""
+    for s in range(len(into)):
+        into[s] = a * first[s] + b * second[s] + c * third[s]
 
 
 def _log_binomials(n: int) -> Floats:

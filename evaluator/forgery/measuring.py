@@ -16,7 +16,7 @@ from evaluator.forgery.findings import Point, Removal, Stealing
 from evaluator.forgery.forger import Forger, Loot
 from evaluator.forgery.judge import Answers, Judge
 from evaluator.forgery.removal import guided, writer_to_guide
-from evaluator.forgery.reuse import Pasting, Shuffling, Tampering
+from evaluator.forgery.reuse import Extending, Pasting, Shuffling, Tampering
 from evaluator.forgery.stealing import VARIANTS, Thief, Variant
 from evaluator.metrics import CLEAN, FORGERIES, FORGERY, strict
 from evaluator.paired import WIDEST_GAP, paired_difference
@@ -141,6 +141,7 @@ class Forging:
             "pasting": Pasting(evaluator.human_texts()),
             "shuffling": Shuffling(language),
             "tampering": Tampering(language),
+            "extending": Extending(evaluator.human_texts()),
         }
         for name, edit in edits.items():
             answers = judge.ask(list(attack_replies(edit, evaluator.engine, victims, secret.child(name))[0].values()))

@@ -10,7 +10,7 @@ from evaluator.attacks.languages import language_named
 from evaluator.attacks.mixing import Mixing
 from evaluator.attacks.words import Edit
 
-_HOST_WORDS = 40
+_HOST_WORDS, _ADDED_WORDS = 40, 20
 _CONTENT_WORD = re.compile(r"[^\W\d_]{4,}")
 _EDITS = 3
 _NUMBER = re.compile(r"\d+")
@@ -28,6 +28,13 @@ class Pasting(Mixing):
         stolen, human = _CONTENT_WORD.findall(text), self.human_words(_HOST_WORDS, rng)
         sources = iter(human), iter(stolen)
         return " ".join(next(sources[own]) for own in rng.permutation([0] * len(human) + [1] * len(stolen)))
+
+
+class Extending(Mixing):
+    """The whole reply, and then 20 human words. It breaks no score, however long the scheme's contexts are."""
+
+    def edit(self, text: str, rng: np.random.Generator) -> str:
+        return " ".join([text, *self.human_words(_ADDED_WORDS, rng)])
 
 
 @dataclass(frozen=True)

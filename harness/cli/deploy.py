@@ -25,7 +25,7 @@ KeyFiles = Annotated[
 Whole = Annotated[
     bool, typer.Option("--whole", help="Test each text once, as it is: no cleaning, and no search for passages.")
 ]
-Scheme = Annotated[str | None, typer.Option(help=f"{_SCHEME} Default: the one recorded with the key, else `default`.")]
+Scheme = Annotated[str | None, typer.Option(help=f"{_SCHEME} Default: the one recorded with the key, else `wordmark`.")]
 Model = Annotated[
     str | None,
     typer.Option("--model", "--tokenizer", help="A hub name or a folder. Default: the one recorded with the key."),

@@ -71,8 +71,11 @@ def _on_the_wording(finding: Finding, alpha: float) -> str:
     if (strict := finding.strict_p_value) is None or finding.verdict != "watermarked":
         return ""
     if strict < alpha:
-        return f"It holds the model's own wording (strict p = {strict:.3g}), though a few words may have been changed."
-    return f"It derives from marked text, but may be reworded or forged: it fails the strict test (p = {strict:.3g})."
+        return f"It holds the model's own wording (strict p = {strict:.3g}), though its last sentence may not."
+    return (
+        f"It derives from marked text, but fails the strict test (p = {strict:.3g}): "
+        "it may be reworded or forged, an excerpt, or too short to tell."
+    )
 
 
 def _details(finding: Finding, name_the_key: bool) -> list[str]:

@@ -16,7 +16,7 @@ from schemes.runner import LocalRunner, Runner
 from schemes.spec import SchemeSpec
 from schemes.vocabulary import read_vocabulary
 
-DEFAULT_SCHEME = "default"
+_UNRECORDED_SCHEME = "wordmark"  # Not `default`, which may change: text marked under a bare key must stay detectable.
 _NO_END = WorkerLimits(total_seconds=1e12)  # A server runs for months. Each call still has its limit.
 
 
@@ -39,11 +39,13 @@ class Deployment:
     ) -> Self:
         """`scheme` may be a submission's id in the database `db`."""
         record = read_key_file(key_file)
-        spec = (None if scheme else record.spec) or read_scheme(scheme or record.scheme or DEFAULT_SCHEME, db)
+        # For a key that was made with `default`, that name goes on meaning what it did then.
+        recorded = record.spec if not scheme or scheme == record.scheme == "default" else None
+        spec = recorded or read_scheme(scheme or record.scheme or _UNRECORDED_SCHEME, db)
         model = tokenizer or record.tokenizer or SMALL_MODEL
         warnings = record.mismatches(spec, model, read_vocabulary(model))
         if not (scheme or record.scheme):
-            warnings.append(f"The key file records no scheme, so this uses {DEFAULT_SCHEME}. Name one to be sure.")
+            warnings.append(f"The key file records no scheme, so this uses {spec.name}. Name one to be sure.")
         if not (tokenizer or record.tokenizer):
             warnings.append(f"The key file records no tokenizer, so this uses that of {model}. Name one to be sure.")
         return cls(

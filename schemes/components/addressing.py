@@ -1,7 +1,7 @@
 """Joins the first two stages, so that generation and detection get their addresses from the same code."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -33,10 +33,6 @@ class Evidence:
 
     def __len__(self) -> int:
         return len(self.positions)
-
-    def take(self, flags: Flags) -> Evidence:
-        """Only some of the addresses."""
-        return replace(self, positions=self.positions[flags], seeds=self.seeds[flags], addresses=self.addresses[flags])
 
     def by_token(self, scores: Floats) -> Floats:
         """Spread a score for each address over all the text's tokens."""

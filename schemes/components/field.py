@@ -1,12 +1,13 @@
 """The keyed randomness that transforms and detectors read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from schemes import kernels, prf
 from schemes.arrays import Floats, Hashes, Ints, Keys
+from schemes.components.tiers import tiers
 
 _NO_UNIT = -1
 
@@ -15,6 +16,11 @@ class Field(ABC):
     """An independent uniform at every address, for each of several keys. A reply's field has one key."""
 
     keys: Keys
+
+    @classmethod
+    def merged(cls, fields: Sequence[Field], keys_at_once: int) -> Sequence[Field]:
+        """All of a scheme's possible fields, which are of this class, as fewer ones that hold them key after key."""
+        return fields
 
     @abstractmethod
     def uniforms(self, addresses: Hashes) -> Floats:
@@ -41,12 +47,23 @@ class Field(ABC):
         """Σ weight·⌊−log₂(1 − U)⌋, for each key."""
         return (weights[:, None] * levels(self.uniforms(addresses))).sum(axis=0)
 
+    def tier_sums(self, addresses: Hashes, weights: Ints) -> Floats:
+        """Σ weight·(U's tier), for each key."""
+        return (weights[:, None] * tiers(self.uniforms(addresses))).sum(axis=0, dtype=np.float64)
+
 
 class KeyedField(Field):
     """The PRF itself. Its sums are fused, and build no table."""
 
     def __init__(self, keys: Keys) -> None:
         self.keys = keys
+
+    @classmethod
+    def merged(cls, fields: Sequence[Field], keys_at_once: int) -> Sequence[Field]:
+        if (together := keys_at_once // len(fields[0].keys)) <= 1 or len(fields) == 1:
+            return fields
+        groups = (fields[first : first + together] for first in range(0, len(fields), together))
+        return [cls(np.concatenate([field.keys for field in group])) for group in groups]
 
     def uniforms(self, addresses: Hashes) -> Floats:
         return prf.uniform_table(addresses, self.keys)

@@ -60,6 +60,10 @@ class Words:
         return _token_set(text[:1].isspace() or text[:1].isupper() for text in self._vocabulary)
 
     @cached_property
+    def capitals(self) -> Flags:
+        return _token_set(text.lstrip()[:1].isupper() for text in self._vocabulary)
+
+    @cached_property
     def letters(self) -> Flags:
         return _token_set(spelling.isalpha() for spelling in self.spellings)
 
@@ -72,6 +76,12 @@ class Words:
     def sizes(self) -> Ints:
         """In UTF-8 bytes. A part of a character counts as one, and so does an id beyond the vocabulary."""
         return np.array([*(len(text.replace("\ufffd", "?").encode()) for text in self._vocabulary), 1])
+
+    @cached_property
+    def characters(self) -> tuple[Ints, Ints]:
+        """The code points of all the tokens without their white space, and where each token's start, with their end."""
+        visible = ["".join(text.split()) for text in self._vocabulary]
+        return np.fromiter(map(ord, "".join(visible)), np.int64), np.cumsum([0, *map(len, visible)])
 
     def senses(self, lexicon: str | None = None) -> Ints:
         """A number for each token's first synset, or `NO_SENSE`.

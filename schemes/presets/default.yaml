@@ -1,8 +1,8 @@
 name: default
-description: The scheme that we recommend; it is wordmark.
+description: The scheme that we recommend; it is sealmark.
 unit: token
-context: {type: rare-suffix, span: 6, max_width: 3}
-score: [{type: prelude, nats: 3}, {type: channels, count: 32}, bands]
-transform: residual-race
-detector: word-levels
-multiplier: 1.2  # Prose needs up to 1.08, and code 1.15.
+context: {type: rare-suffix, span: 3, max_width: 3}
+score: {type: ranked-channels, count: 13}
+transform: sealed-race
+detector: word-tiers
+multiplier: 1.1

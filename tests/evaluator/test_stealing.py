@@ -6,7 +6,7 @@ import pytest
 from evaluator.forgery.clusters import clusters
 from evaluator.forgery.forger import Forger, Remover
 from evaluator.forgery.learning import Counts
-from evaluator.forgery.reuse import Pasting, Shuffling, Tampering
+from evaluator.forgery.reuse import Extending, Pasting, Shuffling, Tampering
 from evaluator.forgery.stealing import Thief, Variant
 from schemes import Text
 from schemes.loading import instantiate
@@ -97,3 +97,4 @@ def test_reuse_keeps_the_words_and_changes_what_is_said():
     assert shuffled != text and sorted(shuffled.split()) == sorted(text.split())
     assert sum(edit in tampered for edit in ("are not", "never", "less", "30")) == 3
     assert Tampering()(["Birds sing."], secret).texts == ["not Birds not sing."]
+    assert Extending(["so"])(["Birds sing."], secret).texts == ["Birds sing." + " so" * 20]

@@ -48,10 +48,10 @@ def graded(grader):
     return grade
 
 
-def test_wordmark_is_forged_and_its_second_test_turns_down_pasted_words(graded, monkeypatch):
+def test_a_mark_is_forged_and_its_seals_are_not(graded, monkeypatch):
     # As if code knew the imitation's texts, and found no mark in any. The first variant is then chosen.
     monkeypatch.setattr(Forging, "_imitate", lambda *_: [np.arange(5)] * len(VARIANTS))
-    measured, failures = graded(spec_of("wordmark:strict=true,score.1.count=2"))
+    measured, failures = graded(spec_of("sealmark:score.count=2"))
     rates = {name: result.value for name, result in measured.results.items()}
     assert not failures and rates.keys() >= FORGERIES.keys()
     assert rates["forgery"] >= 30 and measured.stealing.wrong_keys < 5 and rates["dilution"] > 50

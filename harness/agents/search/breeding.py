@@ -29,19 +29,10 @@ def composed_presets() -> dict[Design, str]:
 
 
 def brood(
-    front: Mapping[Design, str],
-    tried: Collection[Design],
-    model_schemes: bool,
-    random: Random,
-    size: int,
-    strict: bool = False,
+    front: Mapping[Design, str], tried: Collection[Design], model_schemes: bool, random: Random, size: int
 ) -> dict[Design, Origin]:
-    """The presets that are not yet `tried`, and `size` new children of those and of `front`.
-
-    With `strict`, all offer the second test, which costs the first nothing.
-    """
-    extra = {"strict": True} if strict else {}
-    presets = {Design.of(own.document | extra): name for own, name in composed_presets().items()}
+    """The presets that are not yet `tried`, and `size` new children of those and of `front`."""
+    presets = composed_presets()
     names = {**presets, **front}
 
     def parent() -> Design:
@@ -62,7 +53,7 @@ def brood(
             for _ in range(random.choice((1, 1, 2)) + attempt // TRIES_A_STEP):
                 document = mutated(document, random)
         with suppress(BadInput):
-            if (child := Design.of(document | extra)) not in found and is_worth_trying(child):
+            if (child := Design.of(document)) not in found and is_worth_trying(child):
                 found[child] = Origin({each: names[each] for each in parents}, how)
         if len(found) == wanted:
             break

@@ -59,9 +59,7 @@ class Screening:
         for _ in range(GENERATIONS):
             best = {own.design: own.design.name for own in ranked[:PARENTS]}
             known, size = {*tried, *self.origins}, -(-count // GENERATIONS)
-            children = brood(
-                {**best, **parents} if best else parents, known, model_schemes, random, size, self.aim.needs_forgeries
-            )
+            children = brood({**best, **parents} if best else parents, known, model_schemes, random, size)
             self.origins |= children
             for design in children:
                 # A multiplier, repetition and forgery only take from a design's worth, so few need those estimates.

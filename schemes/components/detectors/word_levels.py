@@ -1,7 +1,9 @@
 from functools import partial
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from schemes import prf
 from schemes.arrays import Flags, Floats, Hashes, Ints
@@ -44,10 +46,20 @@ class WordLevels(Detector):
         addresses, weights, owners = self._terms(evidence)
 
         def shares(field: Field) -> Floats:
-            scores = weights * levels(field.uniforms(addresses)).ravel() * np.log(2) / _FULL_WEIGHT
+            scores = weights * self.scores(field.uniforms(addresses)).ravel() * np.log(2) / _FULL_WEIGHT
             return np.bincount(owners, scores, len(evidence)).astype(np.float64)
 
-        return Test(lambda field: field.level_sums(addresses, weights), partial(level_tail, weights), shares=shares)
+        return Test(lambda field: self.sums(field, addresses, weights), partial(self.tail, weights), shares=shares)
+
+    def scores(self, uniforms: Floats) -> Floats:
+        return levels(uniforms)
+
+    def sums(self, field: Field, addresses: Hashes, weights: Ints) -> Floats:
+        """Σ weight·score, for each key."""
+        return field.level_sums(addresses, weights)
+
+    def tail(self, weights: Ints, sums: Floats) -> Floats:
+        return level_tail(weights, sums)
 
     def worth(self, evidence: Evidence, continues: Flags) -> Floats:
         """Of the score at each address, from 0 to 1, if its word is the original."""
@@ -62,9 +74,11 @@ class WordLevels(Detector):
         continues = letters & ~among(tokens, words.opening) & np.append(False, letters[:-1])
         addresses, worth, owners = evidence.addresses, self.worth(evidence, continues), np.arange(len(evidence))
         if self.synonyms and (free := evidence.seeds == EMPTY_SEED).any():
-            origins = _origins(evidence, letters, continues)
-            replaced = np.array([own.replaced for own in origins])
-            if edited := np.clip((replaced[free].mean() - _PLAIN) / (_EDITED - _PLAIN), 0, 1):
+            spelled, origins_of = _spelled(evidence, letters, continues), words.thesaurus.origins
+            usual = fmean([own.replaced for own in map(origins_of, spelled[free].tolist())])
+            if (edited := min((usual - _PLAIN) / (_EDITED - _PLAIN), 1)) > 0:
+                origins = list(map(origins_of, spelled.tolist()))
+                replaced = np.array([own.replaced for own in origins])
                 sources, chances, suspects = _sources(evidence, origins, ~continues[evidence.positions])
                 addresses, owners = np.append(addresses, sources), np.append(owners, suspects)
                 worth = np.append(worth * (1 - _DOUBT * edited * replaced), _CREDIT * edited * chances)
@@ -79,15 +93,10 @@ class _Terms(NamedTuple):
     owners: Ints  # For each, which of the evidence's addresses led to it.
 
 
-def _origins(evidence: Evidence, letters: Flags, continues: Flags) -> list[Origins]:
-    """Those of the word in which each address lies."""
-    words, tokens = evidence.words, evidence.text.tokens
-    spelled, word_of = words.spelling_table[np.where(letters, tokens, -1)].tolist(), np.arange(len(tokens))
-    for position in np.flatnonzero(continues).tolist():
-        first = word_of[position] = word_of[position - 1]
-        spelled[first] += spelled[position]
-    origins = words.thesaurus.origins
-    return [origins(spelled[word]) for word in word_of[evidence.positions].tolist()]
+def _spelled(evidence: Evidence, letters: Flags, continues: Flags) -> NDArray[np.object_]:
+    """The whole word in which each address lies."""
+    pieces = evidence.words.spelling_table[np.where(letters, evidence.text.tokens, -1)]
+    return np.add.reduceat(pieces, np.flatnonzero(~continues))[(~continues).cumsum()[evidence.positions] - 1]
 
 
 def _sources(evidence: Evidence, origins: list[Origins], leading: Flags) -> tuple[Hashes, Floats, Ints]:

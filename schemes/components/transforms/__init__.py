@@ -15,6 +15,7 @@ from schemes.contract import Request
 class Transform(Component):
     rules: ClassVar[Mapping[str, str]] = {"admit": "admitted", "pick": "plant"}
     reuses_seeds: ClassVar[bool] = False  # Whether it stays exact on a seed that this reply has used.
+    seals: ClassVar[bool] = False  # Whether it favours tokens with high seals, which gives the scheme a second test.
 
     def admit(self, request: Request, words: Words, units: Ints, masses: Floats) -> Flags | None:
         """Privately narrow the units, before any seed counts as used. None admits them all."""

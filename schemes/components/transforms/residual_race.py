@@ -6,7 +6,7 @@ from schemes.components.scores import Step
 from schemes.components.transforms import Transform
 from schemes.components.transforms.gumbel_race import plant_races
 from schemes.jit import kernel
-from schemes.kernels import new_tally, row_of
+from schemes.kernels import new_tally, row_of, with_room
 
 _LEAST_TIME = 1e-300  # A clock of 0 would read as a free row.
 
@@ -25,8 +25,7 @@ class ResidualRace(Transform):
     def pick(self, step: Step) -> int:
         state = step.request.state
         clocks, count = state.get(self.name) or (new_tally(0), 0)
-        if 4 * (count + len(step.addresses)) > 3 * len(clocks):
-            clocks = _moved(clocks, new_tally(count + len(step.addresses)))
+        clocks = with_room(clocks, count + len(step.addresses))
         starts, restart = -np.log(step.uniforms()), step.request.rng.standard_exponential()
         winner, added = _race(clocks, step.addresses, starts, step.masses, restart)
         state[self.name] = clocks, count + added
@@ -51,12 +50,3 @@ def _race(clocks: Hashes, addresses: Hashes, starts: Floats, masses: Floats, res
     for u in range(len(addresses)):
         left[rows[u], 1] = max(restart if u == winner else left[rows[u], 1] - least * masses[u], _LEAST_TIME)
     return winner, added
-
-
-@kernel
-def _moved(clocks: Hashes, larger: Hashes) -> Hashes:
-    for old in range(len(clocks)):
-        if clocks[old, 1]:
-            row = row_of(larger, clocks[old, 0])
-            larger[row, 0], larger[row, 1] = clocks[old, 0], clocks[old, 1]
-    return larger

@@ -113,9 +113,9 @@ def test_memory_does_not_grow_with_the_number_of_texts(folder):
 
 
 def test_a_second_test_says_whether_the_wording_is_the_models(folder):
-    scheme = "wordmark:strict=true"
+    scheme = "sealmark"
     # Mostly long words, and few: once every word on offer has been used, using it is no evidence.
-    own = marked_text(scheme, KEY, length=60, chosen=[*range(50), *range(2000, 2200)])
+    own = marked_text(scheme, KEY, length=100, chosen=[*range(50), *range(2000, 2200)])
     (folder / "a.txt").write_text(own)
     (folder / "b.txt").write_text(" " + " ".join(word for word in sorted(set(own.split())) if len(word) > 3))
     first, wording, second, doubt = detect("a.txt", "b.txt", scheme=scheme).out.splitlines()

@@ -32,8 +32,8 @@ def marked_text(key_file):
     return "".join(vocabulary[token] for token in reply.tokens)
 
 
-def p_value(key_file, text):
-    return automark("detect", "--key-file", key_file, "--json", stdin=text.encode()).texts[0]["p_value"]
+def p_value(key_file, text, *options):
+    return automark("detect", "--key-file", key_file, "--json", *options, stdin=text.encode()).texts[0]["p_value"]
 
 
 @pytest.mark.parametrize(
@@ -47,6 +47,15 @@ def test_a_stored_key_file_gives_the_same_text_and_p_value(record, tmp_path):
     assert marked_text(key_file) == record["text"]
     # The last digits of a tail differ between processors.
     assert p_value(key_file, record["text"]) == pytest.approx(record["p_value"], rel=1e-9, abs=0)
+
+
+def test_text_that_the_first_default_marked_is_found_though_default_has_changed(tmp_path):
+    records = map(json.loads, FILE.read_text().splitlines())
+    record = next(own for own in records if own["key_file"]["scheme"] == "default")
+    (whole := tmp_path / "whole.key").write_text(json.dumps(record["key_file"]))
+    (bare := tmp_path / "bare.key").write_text(record["key_file"]["key"])
+    assert p_value(bare, record["text"], "--model", MODEL) == pytest.approx(record["p_value"], rel=1e-9, abs=0)
+    assert p_value(whole, record["text"], "--scheme", "default") == pytest.approx(record["p_value"], rel=1e-9, abs=0)
 
 
 if __name__ == "__main__":

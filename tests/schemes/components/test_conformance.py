@@ -21,7 +21,7 @@ from verifier.whole_reply import judge
 REUSING = [{"type": "fixed", "width": 0}, "pair", "global-local", "global-first-use"]
 RANDOM = [random_document(np.random.default_rng(seed)) for seed in range(24)]
 DOCUMENTS = one_of_each() + RANDOM + [{"context": context, "transform": "residual-race"} for context in REUSING]
-PRESETS = [name for name in preset_names() if not name.startswith("vllm")]
+PRESETS = [name for name in preset_names() if name != "default" and not name.startswith("vllm")]
 EXACT = [d for d in DOCUMENTS if not compose(d).distorts] + [name for name in PRESETS if name != "kgw"]
 CHANCE = 1e-6  # Of each statistical assertion failing on a valid scheme.
 ALPHAS = np.array([0.001, 0.01, 0.05, 0.3])

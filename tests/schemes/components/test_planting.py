@@ -16,6 +16,7 @@ from schemes.components.scores import Step
 from schemes.components.scores.bands import Bands
 from schemes.components.scores.channels import AntitheticChannels, LatinChannels, StratifiedChannels
 from schemes.components.scores.copula import Copula
+from schemes.components.scores.ranked_channels import RankedChannels
 from schemes.components.scores.spherical import Spherical
 from schemes.components.scores.tail_indicator import TailIndicator
 from schemes.components.transforms import Transform, gumbel_race, moment_bridge
@@ -24,6 +25,7 @@ from schemes.components.transforms.gates import Gate
 from schemes.components.transforms.gumbel_race import GumbelRace
 from schemes.components.transforms.pool_race import PoolRace
 from schemes.components.transforms.quantile_race import QuantileRace
+from schemes.components.transforms.sealed_race import SealedRace
 from schemes.components.transforms.transport import TransportRace
 from schemes.compose import Composed, Recipe
 from schemes.replies import Trace, Unwatermarked
@@ -38,6 +40,7 @@ LAYERED = [
     {"score": [{"type": channels, "count": 4}, {"type": "spherical"}], "detector": "resultant"}
     for channels in ("latin-channels", "antithetic-channels", "stratified-channels")
 ] + [{"score": ["tail-indicator", "copula", "private-sampling", "prelude"], "transform": "residual-race"}]
+LAYERED.append({"context": REUSING[0], "transform": "sealed-race"})
 
 
 @cache
@@ -115,6 +118,7 @@ GATED = {"context": "interleaved", "transform": "interleaved-gate"}
 FOUR = {"type": "transport-race", "count": 4}
 BROKEN = {
     "residual race": (UNIGRAM, gumbel_race, "_run_down", first_offer_only),
+    "sealed race": ({"transform": "sealed-race"}, SealedRace, "plant", GumbelRace.plant),
     "band race": ({"transform": "band-race"}, BandRace, "plant", GumbelRace.plant),
     "pool race": ({"transform": {"type": "pool-race", "size": 4}}, PoolRace, "plant", GumbelRace.plant),
     "quantile race": ({"transform": "quantile-race", "detector": "quantile"}, QuantileRace, "plant", GumbelRace.plant),
@@ -165,7 +169,7 @@ def test_unblurring_gives_the_joint_law_of_blurring(score):
     assert stats.ks_2samp(real, 0.5 * np.array(planted)).pvalue < CHANCE
 
 
-@pytest.mark.parametrize("kind", [LatinChannels, AntitheticChannels, StratifiedChannels])
+@pytest.mark.parametrize("kind", [LatinChannels, AntitheticChannels, StratifiedChannels, RankedChannels])
 def test_dependent_channels_keep_their_joint_law(kind):
     """The other channels hardly move a p-value, so they are compared directly: by the gaps between their values."""
     channels, field, addresses = kind(count=4), KeyedField(world.keys(DRAWS)), world.keys(2000, seed=1)

@@ -96,7 +96,6 @@ def test_that_check_sees_an_address_that_is_read_twice(monkeypatch):
     assert excess_of_false_positives() < 1e-6
 
 
-def test_default_is_wordmark_and_the_high_version_marks_alike():
-    default, low, high = (world.build(name).recipe for name in ("default", "wordmark", "wordmark-high"))
-    assert (default.parts, default.multiplier) == (low.parts, low.multiplier)
+def test_the_high_version_marks_alike():
+    low, high = (world.build(name).recipe for name in ("wordmark", "wordmark-high"))
     assert high.parts[:-1] == low.parts[:-1]
