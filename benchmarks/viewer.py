@@ -70,6 +70,9 @@ def measure(store: Store, agent: int, submissions: int) -> None:
         print(f"The server starts in {time.process_time() - start:.1f} s of CPU.")
         fetch(f"{url}/")
         print(f"Its first page comes after {time.process_time() - start:.1f} s.")
+        while "still being read" in get(f"{url}/")[1]:
+            time.sleep(2)  # As an open page does.
+        print(f"It says who leads after {time.process_time() - start:.1f} s.")
         for thread in threading.enumerate():
             if thread.name == "warm-up":
                 thread.join()
