@@ -40,13 +40,13 @@ PLACES = {"between paragraphs": (r"\n\n", "\n\n"), "between sentences": (r"(?<=[
 
 
 class Key:
-    """A new key for `default`, with its replies to some prompts."""
+    """A new key for `wordmark`, with its replies to some prompts."""
 
     def __init__(self, file: Path, prompts: Sequence[str], engine: Engine) -> None:
         self.file, written = file, file.with_suffix(".json")
         if not written.exists():
             file.unlink(missing_ok=True)
-            made = make_key_file(file, "default", SMALL_MODEL)
+            made = make_key_file(file, "wordmark", SMALL_MODEL)
             options = {"min_tokens": REPLY_TOKENS, "max_tokens": REPLY_TOKENS, "chat": True, "secret": Secret.fresh()}
             short = split_key(made.key).short
             replies = write_replies(engine, made.open_runner(), short, prompts, Sampling(1.0, 50), **options)
@@ -130,7 +130,7 @@ def audit(keys: Sequence[Key], domains: dict[str, list[str]], folder: Path) -> N
             ]
             write_texts(files[name], long)
         corpora = [f"--corpus={file}" for file in files.values()]
-        report = json.loads(automark("audit", "default", "--key-file", key.file, *corpora, "--json").output)
+        report = json.loads(automark("audit", "wordmark", "--key-file", key.file, *corpora, "--json").output)
         for name, levels in (report["domains"] | {"all": report["levels"]}).items():
             for level in levels:
                 flagged.setdefault((name, level["alpha"]), []).append((level["flagged"], level["texts"]))

@@ -21,7 +21,6 @@ from schemes.contract import Explanation, Text
 from schemes.keys import split_key
 from schemes.prf import as_hashes
 from schemes.runner import Runner
-from schemes.views import Strict
 from schemes.vocabulary import read_tokenizer
 
 LEAST_EVIDENCE = 30  # With fewer scores, even marked text often goes undetected.
@@ -117,7 +116,7 @@ class Finder:
     def _strict_p_value(self, text: Text, first: float) -> float | None:
         if not self._runner.has_strict_test:
             return None
-        (p_value,) = Strict(self._runner).detect([text], [as_hashes(self._key)])
+        (p_value,) = self._runner.detect_strictly([text], [as_hashes(self._key)])
         return min(max(self._keys * p_value.item(), first), 1.0)
 
     def _encode(self, texts: list[str]) -> list[Any]:

@@ -88,17 +88,18 @@ def test_characters_that_the_model_wrote_cost_at_most_a_factor_of_two():
 def test_two_passages_in_a_long_document_are_found_where_they_are(edit):
     first, second = (edit(part) for part in (marked("default", KEY, 80), marked("default", KEY, 130)[-800:]))
     text = f"{prose(1500)}{first} 水墨 {prose(1500, 1)} {second} {prose(500, 2)}"
-    (found,) = detect("--json", "--colour", stdin=text).texts
+    (found,) = detect("--scheme", "default", "--json", "--colour", stdin=text).texts
     assert found["p_value"] == min(passage["p_value"] for passage in found["passages"]) < 1e-12
     for passage, part in zip(found["passages"], (first, second), strict=True):
         start, end = text.index(part), text.index(part) + len(part)
         overlap = min(end, passage["end"]) - max(start, passage["start"])
         assert overlap > 0.6 * (max(end, passage["end"]) - min(start, passage["start"]))
     assert "".join(token["token"] for token in found["evidence"]) == text
-    shown = detect("--colour", stdin=text).out
+    shown = detect("--scheme", "default", "--colour", stdin=text).out
     assert f"Marked from character {found['passages'][0]['start']:,} to" in shown
     assert "\x1b[4;" in shown
-    assert detect("--json", "--whole", stdin=text).texts[0]["p_value"] == plain_p_value(text, "default")
+    (whole,) = detect("--scheme", "default", "--json", "--whole", stdin=text).texts
+    assert whole["p_value"] == plain_p_value(text, "default")
 
 
 def test_colour_shows_a_passage_of_a_scheme_that_gives_no_shares():
@@ -168,7 +169,7 @@ def test_several_keys_share_alpha_and_each_text_names_its_key(folder):
 
 def test_not_detected_says_that_a_bare_key_cannot_tell_the_scheme():
     text = marked("core", KEY)
-    assert "A bare key cannot tell whether the scheme matches, and only default" in detect(stdin=text).out
+    assert "A bare key cannot tell whether the scheme matches, and only wordmark" in detect(stdin=text).out
     assert "bare key" in detect("--json", stdin=text).texts[0]["note"]
     assert automark("keygen", "--key-file", "made").status == 0
     assert "note" not in automark("detect", "--key-file", "made", "--json", stdin=text.encode()).texts[0]

@@ -3,7 +3,6 @@ import signal
 import socket
 import subprocess
 import sys
-import threading
 
 import pytest
 from sqlalchemy import select
@@ -11,9 +10,10 @@ from sqlalchemy import select
 from harness.results.rulings import rule
 from harness.store import Store
 from harness.store.models import Agent, Campaign, Event, Submission
-from harness.viewer import standings
+from harness.viewer.address import Address
 from harness.viewer.pages import campaigns
 from harness.viewer.pages.history import dollars_until
+from harness.viewer.rendering import Renderer
 from harness.viewer.server import listen
 from schemes.errors import BadInput
 from tests.harness.store.conftest import postgresql  # noqa: F401
@@ -40,22 +40,14 @@ def test_a_forwarded_port_works_and_pages_carry_their_policy(shared_url):
 
 
 def test_the_first_page_does_not_wait_for_a_large_campaign_to_be_read(store, monkeypatch):
-    reading, may_finish = threading.Event(), threading.Event()
-
-    def slowly(*arguments, read=standings.recounted_history):
-        reading.set()
-        may_finish.wait(60)
-        return read(*arguments)
-
-    monkeypatch.setattr(standings, "recounted_history", slowly)
     monkeypatch.setattr(campaigns, "_MOST_AWAITED", 1)
-    with serving(store) as url:
-        assert reading.wait(60)
-        early = get(url)[1]
-        may_finish.set()
-        leader = ranking(url)[0]
-        assert "still being read" in early and "accepted" in early and f"#{leader}" not in early
-        assert f"#{leader}" in get(url)[1]
+    renderer = Renderer(store)
+    with store.read() as session:
+        with renderer._memory._locks[session.get_one(Campaign, 1).label, "submitted"]:  # As the warm-up holds it.
+            early, _ = renderer.page(session, Address())
+        late, _ = renderer.page(session, Address())
+    assert b"still being read" in early and b"accepted" in early
+    assert b"still being read" not in late and b" leads " in late
 
 
 @pytest.mark.parametrize("method", ["POST", "PUT", "DELETE"])
