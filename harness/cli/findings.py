@@ -71,7 +71,7 @@ def _on_the_wording(finding: Finding, alpha: float) -> str:
     if (strict := finding.strict_p_value) is None or finding.verdict != "watermarked":
         return ""
     if strict < alpha:
-        return f"It holds the model's own wording (strict p = {strict:.3g}), though its last sentence may not."
+        return f"It holds the model's own wording (strict p = {strict:.3g}), though its last sentences may not."
     return (
         f"It derives from marked text, but fails the strict test (p = {strict:.3g}): "
         "it may be reworded or forged, an excerpt, or too short to tell."

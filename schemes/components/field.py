@@ -19,7 +19,7 @@ class Field(ABC):
 
     @classmethod
     def merged(cls, fields: Sequence[Field], keys_at_once: int) -> Sequence[Field]:
-        """All of a scheme's possible fields, which are of this class, as fewer ones that hold them key after key."""
+        """All of a scheme's possible fields, the first of this class, as fewer ones that hold them key after key."""
         return fields
 
     @abstractmethod
@@ -60,7 +60,8 @@ class KeyedField(Field):
 
     @classmethod
     def merged(cls, fields: Sequence[Field], keys_at_once: int) -> Sequence[Field]:
-        if (together := keys_at_once // len(fields[0].keys)) <= 1 or len(fields) == 1:
+        together = keys_at_once // len(fields[0].keys)
+        if together <= 1 or len(fields) == 1 or any(type(field) is not cls for field in fields):
             return fields
         groups = (fields[first : first + together] for first in range(0, len(fields), together))
         return [cls(np.concatenate([field.keys for field in group])) for group in groups]

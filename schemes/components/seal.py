@@ -26,6 +26,7 @@ _IN_THE_MIDDLE_TIER = 0.42  # That tier leaves a clock little room, so the seal 
 class Chain:
     """A running hash of a text's characters, but for white space. So it does not matter how they fall into tokens.
 
+    Only a character that is split among tokens goes by their ids, as the vocabulary does not spell its parts.
     A long key's hashing secret picks its start. Otherwise anyone could search for two texts with the same hash.
     """
 

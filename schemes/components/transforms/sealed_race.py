@@ -44,7 +44,7 @@ class SealedRace(Transform):
         else:
             seals = prf.uniforms(prf.addresses(chain.follow(request.tokens)[-1:], step.units), request.key)
         ranges = with_room(ranges, count + len(seals))
-        winner, added = _race(ranges, step.addresses, tiers(step.uniforms()), seals, step.masses)
+        winner, added = _race(ranges, step.addresses, tiers(step.uniforms()), EDGES, seals, step.masses)
         request.state[self.name] = chain, gathered, ranges, count + added
         return winner
 
@@ -59,14 +59,16 @@ class SealedRace(Transform):
 
 
 @kernel
-def _race(ranges: Hashes, addresses: Hashes, own_tiers: Ints, seals: Floats, masses: Floats) -> tuple[int, int]:
+def _race(
+    ranges: Hashes, addresses: Hashes, own_tiers: Ints, edges: Floats, seals: Floats, masses: Floats
+) -> tuple[int, int]:
     """The winner, and how many ranges are new. `ranges` is a tally with a range's two ends in place of a count."""
     ends, rows = ranges.view(np.float64), np.empty(len(addresses), dtype=np.int64)
     winner, least, added = 0, np.inf, 0
     for u in range(len(addresses)):
         row = rows[u] = row_of(ranges, addresses[u])
         if not ranges[row, 1]:
-            ranges[row, 0], ends[row, 1], ends[row, 2] = addresses[u], EDGES[own_tiers[u] + 1], EDGES[own_tiers[u]]
+            ranges[row, 0], ends[row, 1], ends[row, 2] = addresses[u], edges[own_tiers[u] + 1], edges[own_tiers[u]]
             added += 1
         time = -math.log(ends[row, 2] + seals[u] * (ends[row, 1] - ends[row, 2])) / masses[u]
         if time < least:

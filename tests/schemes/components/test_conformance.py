@@ -11,7 +11,7 @@ from schemes.components.detectors.gamma import Gamma
 from schemes.components.recipes import one_of_each, random_document
 from schemes.components.registry import catalogue
 from schemes.components.transforms.residual_race import ResidualRace
-from schemes.compose import Composed, compose
+from schemes.compose import Composed, _statistics, compose
 from schemes.runner import LocalRunner
 from schemes.spec import preset_names
 from tests.schemes.components import world
@@ -131,6 +131,14 @@ def test_marked_text_is_detected_under_its_own_key_alone(scheme):
     assert np.isfinite(explanation.token_evidence).all()
     assert 0 < np.count_nonzero(explanation.token_evidence) <= explanation.scored
     assert scheme.detect(texts[0], keys[0, 7:8]) == pytest.approx(p_values[0, 7], rel=1e-9)
+
+
+@each([document for document in one_of_each() if "channels" in str(document)])
+def test_channels_that_are_tested_together_give_what_each_gives_alone(scheme):
+    scheme = world.build(scheme)
+    test = scheme.recipe.detector.prepare(scheme._addressing.evidence(world.reply(scheme, 1, 40)))
+    fields = scheme._possible_fields(world.keys(3))
+    assert _statistics(test, fields, 1_000) == pytest.approx(np.array(list(map(test.statistic, fields))), rel=1e-9)
 
 
 @each(one_of_each())
