@@ -40,6 +40,7 @@ studies:
       latin channels 16: {score: latin-channels}
       antithetic channels 16: {score: antithetic-channels}
       stratified channels 16: {score: stratified-channels}
+      ranked channels 13: {score: ranked-channels}
       gaussian direction d=2 + norm: {score: gaussian-direction, detector: chi-squared}
       gaussian direction d=2 + residual energy:
         {score: gaussian-direction, detector: {type: chi-squared, residual_energy: true}}
@@ -66,6 +67,7 @@ studies:
       transport race 32: {transform: transport-race}
       quota transport 32: {transform: quota-transport}
       residual race: {transform: residual-race}
+      sealed race + word tiers: {transform: sealed-race, detector: word-tiers}
       content gate: {context: last-important, transform: content-gate}
       interleaved gate: {context: interleaved, transform: interleaved-gate}
 

@@ -17,7 +17,7 @@ from schemes.kernels import first_seen
 from schemes.prf import EMPTY_SEED
 from schemes.tails import level_tail
 
-_FULL_WEIGHT = 8  # Weights are whole numbers up to this, so that the tail is exact.
+_FULL_WEIGHT = 8  # What a worth of 1 weighs. Weights are whole numbers, so that the tail is exact.
 _OPENING_TOKENS = 8  # A reply's first tokens are often private, or echo the prompt.
 _PLAIN, _EDITED = 0.3, 0.45  # The mean chance of `replaced`: most plain texts lie below one, edited ones above both.
 _DOUBT, _CREDIT = 0.8, 0.875  # What a surely replaced word loses of its weight, and what its source gains.
@@ -62,7 +62,7 @@ class WordLevels(Detector):
         return level_tail(weights, sums)
 
     def worth(self, evidence: Evidence, continues: Flags) -> Floats:
-        """Of the score at each address, from 0 to 1, if its word is the original."""
+        """Of the score at each address, about 1 at most, if its word is the original."""
         positions = evidence.positions
         alone = (evidence.seeds == EMPTY_SEED) & ~np.append(continues, False)[positions + 1]
         return np.where(alone, 1, 0.5) * np.minimum((positions + 1) / _OPENING_TOKENS, 1)
