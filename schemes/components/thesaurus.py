@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 from schemes import wordnet
@@ -11,7 +10,6 @@ _ZIPF_EXPONENT, _ZIPF_OFFSET = 1.3, 20
 _ODDS_OF_KEEPING = 0.5  # For a word that has synonyms, in a text that has been through a thesaurus.
 _LEAST_SHARE = 0.15
 _UNLISTED_RANK = 5  # In lengths of the vocabulary's list of words.
-_WORDS_KEPT = 1 << 16
 
 
 class Origins(NamedTuple):
@@ -33,15 +31,17 @@ class Thesaurus:
         for word, token in tokens.items():
             for synonym in (synonyms := wordnet.synonyms(word)):
                 self._inflows[synonym.lower()].append((token, self._frequencies[word] / len(synonyms)))
-        self.origins = lru_cache(_WORDS_KEPT)(self._origins)
+        self._known: dict[str, Origins] = {}
 
-    def _origins(self, word: str) -> Origins:
+    def origins(self, word: str) -> Origins:
         if word not in self._inflows:
             return _NONE
-        replaced = sum(flow for _, flow in self._inflows[word])
-        total = replaced + _ODDS_OF_KEEPING * self._frequencies.get(word, self._unlisted)
-        sources = [(token, flow / total) for token, flow in self._inflows[word] if flow >= _LEAST_SHARE * total]
-        return Origins(replaced / total, sources)
+        if word not in self._known:
+            replaced = sum(flow for _, flow in self._inflows[word])
+            total = replaced + _ODDS_OF_KEEPING * self._frequencies.get(word, self._unlisted)
+            sources = [(token, flow / total) for token, flow in self._inflows[word] if flow >= _LEAST_SHARE * total]
+            self._known[word] = Origins(replaced / total, sources)
+        return self._known[word]
 
 
 def _zipf(rank: int) -> float:

@@ -1,5 +1,7 @@
 """WordMark's detector against its definition, and what reading synonyms may and may not change."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -61,6 +63,12 @@ def marked_words(scheme, key):
 def test_plain_prose_is_read_literally():
     text = Text(encode("Photosynthesis turns sunlight into sugar. Plants absorb carbon dioxide through their leaves."))
     assert np.array_equal(*(real(document).detect(text, world.keys(50)) for document in (ONE_CHANNEL, LITERAL)))
+
+
+def test_a_scheme_that_has_read_synonyms_can_go_to_another_process():
+    scheme, text, keys = real(ONE_CHANNEL), through_a_thesaurus(WORDS), world.keys(5)
+    p_values = scheme.detect(text, keys)
+    assert np.array_equal(pickle.loads(pickle.dumps(scheme)).detect(text, keys), p_values)
 
 
 def test_synonyms_bring_back_evidence_after_a_thesaurus():
