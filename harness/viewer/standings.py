@@ -61,9 +61,10 @@ class Memory:
             self._ablations[ablation.label] = count, summarised(report(session, ablation.id))
         return self._ablations[ablation.label][1]
 
-    def is_being_read(self, campaign: Campaign, rule: Rule = "submitted") -> bool:
-        """Whether another thread is reading its results for the first time."""
-        return (name := (campaign.label, rule)) not in self._known and self._locks[name].locked()
+    def is_being_read(self, campaign: Campaign) -> bool:
+        """Whether another thread is reading its results, as submitted, for the first time."""
+        name: tuple[str, Rule] = campaign.label, "submitted"
+        return name not in self._known and self._locks[name].locked()
 
     def standings(self, session: Session, campaign: Campaign, rule: Rule, frozen: bool = False) -> Standings:
         """A campaign as it is now. `frozen` promises that the session is the one that was given before."""

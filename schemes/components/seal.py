@@ -51,8 +51,10 @@ def p_values(evidence: Evidence, fields: Sequence[Field], channels: Ints, keys: 
     by_token = np.where(among(tokens, words.letters), _OTHER_WORD, _MARK)
     by_token[rows[tested & (evidence.seeds == prf.EMPTY_SEED)]] = 1
     weights = np.outer(by_token * np.arange(1, len(tokens) + 1), np.ones(len(keys)))
-    uniforms = np.array([field.uniforms(evidence.addresses[tested]) for field in fields])
-    weights[rows[tested]] *= np.where(tiers(uniforms[channels, :, np.arange(len(keys))].T) == 1, _IN_THE_MIDDLE_TIER, 1)
+    merged = type(fields[0]).merged(fields, len(fields) * len(keys))
+    uniforms = np.hstack([field.uniforms(evidence.addresses[tested]) for field in merged])
+    own_tiers = tiers(uniforms[:, channels * len(keys) + np.arange(len(keys))])
+    weights[rows[tested]] *= np.where(own_tiers == 1, _IN_THE_MIDDLE_TIER, 1)
     seeds = Chain(words).follow(evidence.text.tokens)[-len(tokens) - 1 : -1]
     scores = ndtri(prf.uniform_table(prf.addresses(seeds, evidence.trail.scheme_map.of(tokens)), keys))
     return normal_tail((weights * scores).sum(axis=0) / np.sqrt((weights**2).sum(axis=0)))
