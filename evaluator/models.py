@@ -10,7 +10,9 @@ from evaluator.cache import digest
 from evaluator.protocol import Precision
 from schemes.errors import BadInput, Fault
 
-INTEGERS = "int8"  # The precision of a model whose linear layers work in 8 bits.
+# The precisions of a model whose linear layers work in whole numbers, by the instructions that make each fast.
+# AVX2 adds pairs of products in 16 bits, which 8-bit weights would overflow.
+INTEGERS = {"avx512_vnni": "int8", "avx2": "int7"}
 _WANTED_FILES = ["*.json", "*.jinja", "model*.safetensors"]
 
 
@@ -98,8 +100,10 @@ def resolve_precision(precision: str, gpu: int | None) -> str:
 
 
 def attacker_precision(precision: Precision, on_gpu: bool) -> str:
-    """An attack need not follow its model's distribution exactly, so it works in 8 bits where that is faster."""
-    return INTEGERS if precision == "auto" and not on_gpu and _processor_has("avx512_vnni") else precision
+    """An attack need not follow its model's distribution exactly, so it works in whole numbers where that is faster."""
+    if precision != "auto" or on_gpu:
+        return precision
+    return next((own for instructions, own in INTEGERS.items() if _processor_has(instructions)), precision)
 
 
 def _processor_has(instructions: str) -> bool:

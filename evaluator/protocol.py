@@ -33,7 +33,7 @@ class Protocol(Settings):
 
     model: str = SMALL_MODEL
     engine: Literal["transformers", "vllm"] = "transformers"  # Attackers that are other models run on transformers.
-    precision: Precision = "auto"  # bfloat16, and int8 for attackers on a CPU, where the hardware has them.
+    precision: Precision = "auto"  # bfloat16, and whole numbers for attackers on a CPU, where those are faster.
     tensor_parallel: Count = 1  # The GPUs that one copy of the model is split over. Needs vLLM.
     batch_size: Count = 128
     chat_template: bool = False

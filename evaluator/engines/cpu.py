@@ -29,8 +29,8 @@ _onednn = torch.ops.mkldnn
 Layer = Callable[[torch.Tensor], torch.Tensor]
 
 
-def tune_for_cpu(model: Any, integers: bool) -> None:
-    """With `integers`, linear layers work in 8 bits, which is twice as fast as bfloat16 and rounds more coarsely."""
+def tune_for_cpu(model: Any, precision: str) -> None:
+    """In `int8` or `int7`, linear layers work in whole numbers, which is twice as fast and rounds more coarsely."""
     share_cores(model)
     AttentionInterface.register(ATTENTION, attend)
     AttentionMaskInterface.register(ATTENTION, sdpa_mask)
@@ -39,8 +39,10 @@ def tune_for_cpu(model: Any, integers: bool) -> None:
             module.set_attn_implementation(ATTENTION)  # An encoder and a decoder can have settings of their own.
         elif type(module).__name__ in _RMS_NORMS:
             module.forward = partial(rms_norm, weight=module.weight, epsilon=module.variance_epsilon)
-    if integers:
-        _replace_layers(model, _integer_layer)
+    if precision == "int8":
+        _replace_layers(model, partial(_integer_layer, 127, _product))
+    elif precision == "int7":
+        _replace_layers(model, partial(_integer_layer, 63, _product_by_convolution))
     elif torch.backends.mkldnn.is_available() and (model.dtype == torch.float32 or _onednn._is_mkldnn_bf16_supported()):
         _replace_layers(model, _packed_layer)
 
@@ -51,17 +53,39 @@ def _packed_layer(linear: torch.nn.Linear) -> Layer:
     return lambda states: _onednn._linear_pointwise(states, weight, bias, "none", [], "")
 
 
-def _integer_layer(linear: torch.nn.Linear) -> Layer:
+def _integer_layer(
+    largest_weight: int, product_with: Callable[[torch.Tensor], Layer], linear: torch.nn.Linear
+) -> Layer:
     """Each token is rounded on its own scale, so that no row of a batch affects another."""
-    (weight, weight_steps), bias = quantised(linear.weight), linear.bias
-    columns = weight.T
+    (weight, weight_steps), bias = quantised(linear.weight, largest_weight), linear.bias
+    product = product_with(weight)
 
     def layer(states: torch.Tensor) -> torch.Tensor:
         multiples, steps = quantised(states)
-        output = rescaled(torch._int_mm(multiples, columns), steps, weight_steps, states.dtype)
+        output = rescaled(product(multiples), steps, weight_steps, states.dtype)
         return (output if bias is None else output.add_(bias)).view(*states.shape[:-1], -1)
 
     return layer
+
+
+def _product(weight: torch.Tensor) -> Layer:
+    columns = weight.T
+    return lambda multiples: torch._int_mm(multiples, columns)
+
+
+def _product_by_convolution(weight: torch.Tensor) -> Layer:
+    """With only AVX2, oneDNN's matrix product lays out the weights anew at every call. Its 1×1 convolution does not."""
+    (outputs, inputs), ops = weight.shape, torch.ops.onednn
+    scales, zeros, shape = torch.ones(1), torch.zeros(1, dtype=torch.int64), ([1, 1], [0, 0], [1, 1], 1)
+    packed = ops.qconv_prepack(weight[:, :, None, None], scales, 1.0, 128, *shape, [1, inputs, _USUAL_ROWS, 1])
+    settings = 1.0, 128, packed, scales, zeros, None, *shape, 1.0, 0, torch.float32, "none", [], ""
+
+    def product(multiples: torch.Tensor) -> torch.Tensor:
+        # It takes a picture of unsigned bytes, so each token is a pixel, and 128 stands for 0.
+        pixels = (multiples.numpy().view("uint8") ^ 128).reshape(1, -1, 1, inputs).transpose(0, 3, 1, 2)
+        return ops.qconv_pointwise.default(torch.from_numpy(pixels), *settings).permute(0, 2, 3, 1).view(-1, outputs)
+
+    return product
 
 
 def _replace_layers(module: Any, faster: Callable[[torch.nn.Linear], Layer]) -> None:

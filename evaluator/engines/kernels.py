@@ -14,7 +14,6 @@ from numba.extending import overload
 from schemes import vector_math
 
 _kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-_LARGEST_INTEGER = np.float32(127)
 
 
 def rms_norm(states: torch.Tensor, weight: torch.Tensor, epsilon: float) -> torch.Tensor:
@@ -31,11 +30,11 @@ def gated(gate: torch.Tensor, up: torch.Tensor, linear: float, cubic: float) -> 
     return output
 
 
-def quantised(states: torch.Tensor) -> tuple[torch.Tensor, np.ndarray]:
-    """Round each row to 8-bit multiples of a step of its own. Return the matrix of multiples, and the steps."""
+def quantised(states: torch.Tensor, largest: int = 127) -> tuple[torch.Tensor, np.ndarray]:
+    """Round each row to at most `largest` times a step of its own. Return the matrix of multiples, and the steps."""
     rows = _rows(states)
     multiples, steps = np.empty(rows.shape, dtype=np.int8), np.empty(len(rows), dtype=np.float32)
-    _quantise(rows, multiples, steps)
+    _quantise(rows, np.float32(largest), multiples, steps)
     return torch.from_numpy(multiples), steps
 
 
@@ -123,12 +122,12 @@ def _exp(x: Any) -> Any:
 
 
 @_kernel
-def _quantise(states: Any, multiples: Any, steps: Any) -> None:
+def _quantise(states: Any, most: Any, multiples: Any, steps: Any) -> None:
     for row in range(len(states)):
         own, result, largest = states[row], multiples[row], np.int32(0)
         for place in range(len(own)):  # Sizes are ordered as their bits are, which vectorises and keeps a NaN.
             largest = max(largest, np.int32(np.float32(_read(own[place])).view(np.int32) & 0x7FFFFFFF))
-        steps[row] = np.int32(largest).view(np.float32) / _LARGEST_INTEGER + np.float32(1e-30)
+        steps[row] = np.int32(largest).view(np.float32) / most + np.float32(1e-30)
         factor = np.float32(1) / steps[row]
         for place in range(len(own)):
             result[place] = np.int32(np.rint(_read(own[place]) * factor))

@@ -26,15 +26,14 @@ class Network:
     def __init__(
         self, folder: ModelFolder, tokenizer: Tokenizer, precision: str, gpu: int | None, sharded: bool = False
     ) -> None:
-        integers = precision == INTEGERS
-        dtype = getattr(torch, resolve_precision("auto", gpu) if integers else precision)
+        dtype = getattr(torch, resolve_precision("auto", gpu) if precision in INTEGERS.values() else precision)
         self._model = _load(folder, dtype, "auto" if sharded else None)
         self._start_token = tokenizer.start_token
         # Logits are often padded beyond the tokenizer, and a tokenizer can have tokens that the model lacks.
         self._width = min(tokenizer.size, self._model.get_output_embeddings().out_features)
         self._end_tokens = tokenizer.end_tokens[tokenizer.end_tokens < self._width].tolist()
         if gpu is None:
-            tune_for_cpu(self._model, integers)
+            tune_for_cpu(self._model, precision)
         elif not sharded:
             with within_memory():
                 self._model.to(torch.device("cuda", gpu))

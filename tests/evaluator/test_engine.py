@@ -105,10 +105,10 @@ def test_bfloat16_is_close_and_is_cached_apart(device):
     assert rough.identity != exact.identity
 
 
-@pytest.mark.skipif(attacker_precision("auto", False) != "int8", reason="This processor never works in 8 bits.")
+@pytest.mark.skipif(attacker_precision("auto", False) == "auto", reason="This processor never works in 8 bits.")
 @pytest.mark.parametrize("model", [SMALL_MODEL, TRANSLATOR])
 def test_eight_bits_offer_nearly_the_exact_distribution(model):
-    exact, rough = engine_for(model), engine_for(model, "int8")
+    exact, rough = engine_for(model), engine_for(model, attacker_precision("auto", False))
     tasks = [f"translate English to French: {prompt}" for prompt in PROMPTS]
     prompts = exact.tokenizer.encode(tasks, framed=True) if model == TRANSLATOR else exact.tokenizer.encode_chat(tasks)
     batches = [engine._network.start(prompts, 4) for engine in (exact, rough)]
@@ -127,6 +127,9 @@ def test_only_attackers_work_in_eight_bits_and_only_if_the_precision_is_left_ope
     monkeypatch.setattr("evaluator.models._processor_has", lambda instructions: True)
     pool = EnginePool(Protocol(), [], quiet)
     assert (pool.generator.precision, pool.attacker(SMALL_MODEL).precision) == ("bfloat16", "int8")
+    monkeypatch.setattr("evaluator.models._processor_has", lambda instructions: instructions == "avx2")
+    pool = EnginePool(Protocol(), [], quiet)
+    assert (pool.generator.precision, pool.attacker(SMALL_MODEL).precision) == ("float32", "int7")
     shared = [EnginePool(Protocol(precision="float32"), [], quiet), EnginePool(Protocol(), [0], quiet)]
     monkeypatch.setattr("evaluator.models._processor_has", lambda instructions: False)
     for pool in [*shared, EnginePool(Protocol(), [], quiet)]:
