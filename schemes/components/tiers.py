@@ -3,6 +3,7 @@
 import numpy as np
 
 from schemes.arrays import Floats, Ints
+from schemes.jit import kernel
 
 PARTS = 24
 EDGES = np.array([0, 21, 23, 24]) / PARTS
@@ -10,5 +11,6 @@ CHANCES = np.diff(EDGES)
 _MIDDLE, _TOP = EDGES[1:3].tolist()
 
 
+@kernel
 def tiers(uniforms: Floats) -> Ints:
-    return np.add(uniforms >= _MIDDLE, uniforms >= _TOP, dtype=np.int64)
+    return 1 * (uniforms >= _MIDDLE) + (uniforms >= _TOP)

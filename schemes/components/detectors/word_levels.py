@@ -3,7 +3,6 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from schemes import prf
 from schemes.arrays import Flags, Floats, Hashes, Ints
@@ -11,9 +10,9 @@ from schemes.components.addressing import Evidence
 from schemes.components.detectors import Detector, Test
 from schemes.components.field import Field, levels
 from schemes.components.kinds import UNIFORMS
-from schemes.components.thesaurus import Origins
 from schemes.components.words import Words, among
-from schemes.kernels import first_seen
+from schemes.jit import kernel
+from schemes.kernels import first_seen, new_tally, row_of
 from schemes.prf import EMPTY_SEED
 from schemes.tails import level_tail
 
@@ -74,12 +73,10 @@ class WordLevels(Detector):
         continues = letters & ~among(tokens, words.opening) & np.append(False, letters[:-1])
         addresses, worth, owners = evidence.addresses, self.worth(evidence, continues), np.arange(len(evidence))
         if self.synonyms and (free := evidence.seeds == EMPTY_SEED).any():
-            spelled, origins_of = _spelled(evidence, letters, continues), words.thesaurus.origins
-            usual = fmean([own.replaced for own in map(origins_of, spelled[free].tolist())])
-            if (edited := min((usual - _PLAIN) / (_EDITED - _PLAIN), 1)) > 0:
-                origins = list(map(origins_of, spelled.tolist()))
-                replaced = np.array([own.replaced for own in origins])
-                sources, chances, suspects = _sources(evidence, origins, ~continues[evidence.positions])
+            numbers = _word_numbers(evidence, letters, continues)
+            replaced = words.thesaurus.replaced[numbers]
+            if (edited := min((fmean(replaced[free].tolist()) - _PLAIN) / (_EDITED - _PLAIN), 1)) > 0:
+                sources, chances, suspects = _sources(evidence, numbers * ~continues[evidence.positions])
                 addresses, owners = np.append(addresses, sources), np.append(owners, suspects)
                 worth = np.append(worth * (1 - _DOUBT * edited * replaced), _CREDIT * edited * chances)
         weights = np.rint(_FULL_WEIGHT * worth).astype(np.int64)
@@ -93,21 +90,36 @@ class _Terms(NamedTuple):
     owners: Ints  # For each, which of the evidence's addresses led to it.
 
 
-def _spelled(evidence: Evidence, letters: Flags, continues: Flags) -> NDArray[np.object_]:
-    """The whole word in which each address lies."""
-    pieces = evidence.words.spelling_table[np.where(letters, evidence.text.tokens, -1)]
-    return np.add.reduceat(pieces, np.flatnonzero(~continues))[(~continues).cumsum()[evidence.positions] - 1]
+def _word_numbers(evidence: Evidence, letters: Flags, continues: Flags) -> Ints:
+    """The thesaurus's number for the whole word in which each address lies."""
+    pieces, opens = evidence.words.spelling_table[np.where(letters, evidence.text.tokens, -1)], ~continues
+    numbers = evidence.words.thesaurus.numbers(np.add.reduceat(pieces, opens.nonzero()[0]).tolist())
+    return numbers[opens.cumsum()[evidence.positions] - 1]
 
 
-def _sources(evidence: Evidence, origins: list[Origins], leading: Flags) -> tuple[Hashes, Floats, Ints]:
+def _sources(evidence: Evidence, numbers: Ints) -> tuple[Hashes, Floats, Ints]:
     """The addresses of the content words that the text's own may have replaced, those chances, and their owners."""
-    chances: dict[int, float] = {}
-    owners: dict[int, int] = {}
-    for owner in np.flatnonzero(leading).tolist():
-        for token, chance in origins[owner].sources:
-            if evidence.words.content[token]:
-                chances[token] = min(chances.get(token, 0) + chance, 1)
-                owners.setdefault(token, owner)
-    units = evidence.trail.scheme_map.of(np.fromiter(chances, np.int64))
-    addresses = prf.addresses(int(EMPTY_SEED), units)
-    return addresses, np.fromiter(chances.values(), np.float64), np.fromiter(owners.values(), np.int64)
+    own, content = evidence.words.thesaurus, evidence.words.content
+    tokens, chances, owners = _gathered(numbers, own.starts, own.sources, own.chances, content)
+    return prf.addresses(int(EMPTY_SEED), evidence.trail.scheme_map.of(tokens)), chances, owners
+
+
+@kernel
+def _gathered(numbers: Ints, starts: Ints, sources: Ints, chances: Floats, content: Flags) -> tuple[Ints, Floats, Ints]:
+    """Each source once, with the sum of its chances and the first word that it may have become."""
+    most = count = 0
+    for number in numbers:
+        most += starts[number + 1] - starts[number]
+    tokens, sums, owners = np.empty(most, dtype=np.int64), np.zeros(most), np.empty(most, dtype=np.int64)
+    places = new_tally(most)  # With each token's place, plus one, in place of a count.
+    for owner, number in enumerate(numbers):
+        for entry in range(starts[number], starts[number + 1]):
+            token = sources[entry]
+            if content[token]:
+                row = row_of(places, np.uint64(token))
+                if not places[row, 1]:
+                    tokens[count], owners[count] = token, owner
+                    count += 1
+                    places[row, 0], places[row, 1] = token, count
+                sums[np.int64(places[row, 1]) - 1] += chances[entry]
+    return tokens[:count], np.minimum(sums[:count], 1), owners[:count]
