@@ -41,9 +41,11 @@ class Repetition:
 
     def replies(self, spec: SchemeSpec | None, groups: int, replies: int) -> list[list[Ints]]:
         """Real replies, group by group. With no scheme, they are the model's own."""
-        bank, count = self._bank(groups, replies), groups * replies
+        # The imitation's replies are there already, and may be enough.
+        written = max(replies, _IMITATED_REPLIES) if not spec and groups == _IMITATED_PROMPTS else replies
+        bank, count = self._bank(groups, written), groups * replies
         shards = bank.marked(count, partial(self._open, spec), self._secret) if spec else bank.unwatermarked(count)
-        return _grouped((shard.tokens[CLEAN] for shard in shards), groups)
+        return [own[:replies] for own in _grouped((shard.tokens[CLEAN] for shard in shards), groups)]
 
     def _imitated(self, runner: Runner, groups: int, replies: int) -> Floats:
         return self_bleu_3(self._imitation.replies(runner, groups, replies, self._secret.child("imitation")))
