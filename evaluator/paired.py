@@ -1,6 +1,6 @@
 """Compares schemes prompt by prompt. A prompt that is hard for one is hard for all, and a difference cancels that."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -55,9 +55,10 @@ class Margins:
     def __init__(self, results: Sequence[Result]) -> None:
         self._results = results
         self._imagined_gap = 0 if results[0].metric.kind == Kind.DISTANCE else WIDEST_GAP
-        sizes = {tuple(map(len, result.by_prompt)) for result in results}
-        tables = zip(*(result.by_prompt for result in results), strict=True) if len(sizes) == 1 else ()
-        self._centred = [table - table.mean(axis=1, keepdims=True) for table in map(np.array, tables)]
+        by_prompt = [result.by_prompt for result in results]
+        sets = list(zip(*by_prompt, strict=True)) if _same_length(by_prompt) else []
+        tables = [np.concatenate(own).reshape(len(own), -1) for own in sets] if all(map(_same_length, sets)) else []
+        self._centred = [table - table.mean(axis=1, keepdims=True) for table in tables]
         self._squares = [(table**2).sum(axis=1) for table in self._centred]
 
     def of(self, rows: Ints, comparisons: int) -> tuple[Floats, Floats]:
@@ -72,6 +73,10 @@ class Margins:
             squared += _squared_margin(between, table.shape[1], self._imagined_gap, comparisons)
         margins = np.sqrt(squared)
         return margins, margins
+
+
+def _same_length(items: Sequence[Sized]) -> bool:
+    return len(set(map(len, items))) == 1
 
 
 def _squared_margin(squares: Any, prompts: int, imagined_gap: float, comparisons: int) -> Any:

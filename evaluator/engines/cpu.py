@@ -78,7 +78,7 @@ def _product_by_convolution(weight: torch.Tensor) -> Layer:
     (outputs, inputs), ops = weight.shape, torch.ops.onednn
     scales, zeros, shape = torch.ones(1), torch.zeros(1, dtype=torch.int64), ([1, 1], [0, 0], [1, 1], 1)
     packed = ops.qconv_prepack(weight[:, :, None, None], scales, 1.0, 128, *shape, [1, inputs, _USUAL_ROWS, 1])
-    settings = 1.0, 128, packed, scales, zeros, None, *shape, 1.0, 0, torch.float32, "none", [], ""
+    settings: Any = 1.0, 128, packed, scales, zeros, None, *shape, 1.0, 0, torch.float32, "none", [], ""
 
     def product(multiples: torch.Tensor) -> torch.Tensor:
         # It takes a picture of unsigned bytes, so each token is a pixel, and 128 stands for 0.

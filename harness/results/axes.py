@@ -2,26 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from evaluator.metrics import Method, Metric
+from evaluator.metrics import Method
 from evaluator.paired import Margins
-from evaluator.results import Result
 from harness.results.entries import Entry
 from schemes.arrays import Flags, Floats, Ints
 
 
 class Axis:
-    """Its tables have a row for each of some entries, by their places, and a column for every entry."""
+    """Its tables have a row for each of some entries, by their places, and a column for every entry.
 
-    def __init__(self, entries: Sequence[Entry], metric: Metric) -> None:
-        results = [result_of(entry, metric) for entry in entries]
-        self.metric, self.merits = metric, np.array([result.merit for result in results])
-        self._is_planted = np.array([result.method == Method.PLANTED for result in results], dtype=bool)
-        self._planted = _Figures([result for result in results if result.method == Method.PLANTED])
-        self._generated = _Figures([result_of(entry.generated, metric) for entry in entries])
+    `aim` is the metric's place among the entries' figures.
+    """
+
+    def __init__(self, entries: Sequence[Entry], aim: int) -> None:
+        is_planted = [entry.figures[aim].method == Method.PLANTED for entry in entries]
+        self.merits, self._is_planted = np.array([entry.merits[aim] for entry in entries]), np.array(is_planted, bool)
+        self._planted = _Figures(list(compress(entries, is_planted)), aim)
+        self._generated = _Figures([entry.generated for entry in entries], aim)
 
     def gaps(self, rows: Ints) -> Floats:
         """By how much each is better than each other."""
@@ -45,8 +47,9 @@ class Axis:
 class _Figures:
     """Results that were all made in one way."""
 
-    def __init__(self, results: Sequence[Result]) -> None:
-        self._results, self._merits = results, np.array([result.merit for result in results])
+    def __init__(self, entries: Sequence[Entry], aim: int) -> None:
+        self._results = [entry.figures[aim] for entry in entries]
+        self._merits = np.array([entry.merits[aim] for entry in entries])
 
     def gaps(self, rows: Ints) -> Floats:
         return self._merits[rows, None] - self._merits
@@ -62,10 +65,3 @@ class _Figures:
     @cached_property
     def _margins(self) -> Margins:
         return Margins(self._results)
-
-
-def result_of(entry: Entry, metric: Metric) -> Result:
-    """For an entry that is known to have one."""
-    result = entry.result(metric)
-    assert result
-    return result

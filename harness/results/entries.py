@@ -1,6 +1,6 @@
 """A submission with its verdict and results, as every list of them shows it. An agent may see all of its JSON."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
@@ -11,6 +11,7 @@ from harness.objective import Objective
 from harness.store.states import Role, Status
 
 Json = dict[str, Any]
+ByPrompt = Callable[[str], Sequence[Any]]  # From a metric's name to its result's `by_prompt`.
 _FACTS = ("id", "name", "role", "lineup", "agent", "status", "disqualified", "message")
 
 
@@ -36,7 +37,7 @@ class Entry:
     checks: list[Verdict] = field(default_factory=list)
     results: dict[str, Result] = field(default_factory=dict)  # From real replies. A rejected submission has none.
     planted: dict[str, Result] = field(default_factory=dict)  # Robustness and the rates, if it was planted too.
-    multiplier: float | None = None  # That the rates were counted at, where they have been recounted.
+    multiplier: float | None = None  # That its rates were counted at. Only paired entries have it.
     objective: Objective = field(default_factory=Objective)  # Its campaign's.
     held_back: dict[Method, Result] = field(default_factory=dict)  # The mean over those attacks. Never in its JSON.
 
@@ -66,6 +67,21 @@ class Entry:
         return list(filter(None, map(self._result, self.objective.names)))
 
     @cached_property
+    def is_measured(self) -> bool:
+        """Whether it has both of the figures that rank."""
+        return len(self.figures) > 1
+
+    @cached_property
+    def merits(self) -> list[float]:
+        """Of its `figures`."""
+        return [own.merit for own in self.figures]
+
+    @cached_property
+    def order(self) -> tuple[float, ...]:
+        """Sorts measured entries, the best first."""
+        return -self.merits[0], -(self.figures[0].evidence or 0), -self.merits[1], self.id
+
+    @cached_property
     def broken_limits(self) -> list[Result]:
         """Limits go by real replies, so that they are the same for every kind of scheme."""
         return self.objective.broken_by(self.generated.figures) if self.objective.limits else []
@@ -88,7 +104,7 @@ class Entry:
         """Whether its results stand: it is valid, and not disqualified."""
         return self.status == Status.ACCEPTED and self.disqualified is None
 
-    @property
+    @cached_property
     def competes(self) -> bool:
         """Whether it can have a rank: its results stand, and are within the objective's limits."""
         return self.counts and not self.broken_limits
@@ -181,16 +197,20 @@ def results_json(results: dict[str, Result]) -> Json:
     }
 
 
-def read_result(metric: Metric, metrics: Json) -> Result:
+def unpaired(name: str) -> Sequence[Any]:
+    return ()
+
+
+def read_result(metric: Metric, metrics: Json, by_prompt: ByPrompt = unpaired) -> Result:
     """One result from the field `metrics`."""
     own = metrics[metric.name]
-    return Result(metric, own["value"], own["low"], own["high"], own.get("median_neg_log10_p"))
+    return Result(metric, own["value"], own["low"], own["high"], own.get("median_neg_log10_p"), by_prompt(metric.name))
 
 
-def read_planted(results: dict[str, Result], planted: Json) -> dict[str, Result]:
+def read_planted(results: dict[str, Result], planted: Json, by_prompt: ByPrompt = unpaired) -> dict[str, Result]:
     """The field `planted`, whose metrics are robustness and some of those in `results`."""
     metrics = {name: result.metric for name, result in results.items()} | {ROBUSTNESS.name: ROBUSTNESS}
-    return {name: replace(read_result(metrics[name], planted), method=Method.PLANTED) for name in planted}
+    return {name: replace(read_result(metrics[name], planted, by_prompt), method=Method.PLANTED) for name in planted}
 
 
 def title_of(result: Result) -> str:

@@ -28,19 +28,14 @@ class Leaderboard:
     """
 
     def __init__(self, entries: Iterable[Entry]) -> None:
-        measured = [entry for entry in entries if len(entry.figures) > 1]
+        measured = [entry for entry in entries if entry.is_measured]
         self.ranked_by, self.against = aims_of(measured)[:2]
-
-        def order(entry: Entry) -> tuple[float, ...]:
-            first, second = entry.figures[:2]
-            return -first.merit, -(first.evidence or 0), -second.merit, entry.id
-
         # All have generated figures. The planted schemes then share out their places by the planted ones.
-        planted = iter(sorted((entry for entry in measured if entry.planted), key=order))
-        measured.sort(key=lambda entry: order(entry.generated))
+        planted = iter(sorted((entry for entry in measured if entry.planted), key=lambda entry: entry.order))
+        measured.sort(key=lambda entry: entry.generated.order)
         self.entries = [next(planted) if entry.planted else entry for entry in measured]
         self.ranked = [entry for entry in self.entries if entry.competes]  # No other beats anything.
-        self._axes = Axis(self.ranked, self.ranked_by), Axis(self.ranked, self.against)
+        self._axes = Axis(self.ranked, 0), Axis(self.ranked, 1)
         self._pairs = max(len(self.ranked) * (len(self.ranked) - 1) // 2, 1)
 
     @property

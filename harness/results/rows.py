@@ -1,15 +1,18 @@
 """How a stage's results are kept in the database: each metric's figures, with its declaration beside them."""
 
+import base64
 from itertools import takewhile
 from typing import Any
 
 from evaluator.metrics import CLEAN, DISTANCES, Metric, declare
 from evaluator.results import Result
-from harness.results.entries import Json, figures_from, read_metric, read_planted, read_result
+from harness.results.entries import ByPrompt, Json, figures_from, read_metric, read_planted, read_result, unpaired
 from harness.results.stages import StageResult
 from harness.store.models import Stage
 
-_PLANTED = "/planted"  # No metric has this name, since a plug-in's is that of its file.
+# No metric has these names, since a plug-in's is that of its file.
+_PLANTED, _PAIRED = "/planted", "/paired"
+_PACKED = "<f8"
 
 
 def stage_row(name: str, result: StageResult, seconds: float) -> Stage:
@@ -19,7 +22,7 @@ def stage_row(name: str, result: StageResult, seconds: float) -> Stage:
         outcome=result.outcome,
         message=result.message,
         checks=[{"name": check.name, "passed": check.passed} for check in result.checks],
-        metrics=stored_results(result.results) | _stored_planted(result),
+        metrics=stored_results(result.results) | _stored_planted(result) | _stored_pairing(result),
         detail=result.detail,
         seconds=seconds,
     )
@@ -35,20 +38,51 @@ def _stored_planted(result: StageResult) -> Json:
     return {_PLANTED: {name: own.to_json() for name, own in planted.items()}} if planted else {}
 
 
+def _stored_pairing(result: StageResult) -> Json:
+    """All else that ranking needs. It follows from the evidence, which is many times slower to read."""
+
+    def packed(results: dict[str, Result]) -> Json:
+        return {
+            name: [base64.b64encode(values.astype(_PACKED).tobytes()).decode() for values in own.by_prompt]
+            for name, own in results.items()
+        }
+
+    if not (measured := result.measurements):
+        return {}
+    by_prompt = {"generated": packed(measured.results), "planted": packed(measured.planted_results)}
+    return {_PAIRED: {"multiplier": result.multiplier, **by_prompt}}
+
+
+def read_paired_figures(stored: Json) -> dict[str, Any] | None:
+    """`read_figures` with the values by prompt and the multiplier. None if the row has those only in its evidence."""
+    from numpy import frombuffer  # Commands that only list results never load NumPy.
+
+    paired: Json = stored.get(_PAIRED, {})
+
+    def unpacking(method: str) -> ByPrompt:
+        return lambda name: tuple(frombuffer(base64.b64decode(own), _PACKED) for own in paired[method][name])
+
+    if not paired:
+        return None
+    results = read_results(stored, unpacking("generated"))
+    planted = read_planted(results, stored.get(_PLANTED, {}), unpacking("planted"))
+    return figures_from(results, planted) | {"multiplier": paired["multiplier"]}
+
+
 def read_figures(stored: Json) -> dict[str, Any]:
     """An entry's figures, from a row's column `metrics`."""
     results = read_results(stored)
     return figures_from(results, read_planted(results, stored.get(_PLANTED, {})))
 
 
-def read_results(stored: Json) -> dict[str, Result]:
+def read_results(stored: Json, by_prompt: ByPrompt = unpaired) -> dict[str, Result]:
     """The results from real replies in a row's column `metrics`."""
-    stored = {name: own for name, own in stored.items() if name != _PLANTED}
+    stored = {name: own for name, own in stored.items() if name not in (_PLANTED, _PAIRED)}
     if all("declaration" in own for own in stored.values()):
         metrics = [read_metric(**own["declaration"]) for own in stored.values()]
     else:
         metrics = _undeclared(stored)
-    return {metric.name: read_result(metric, stored) for metric in metrics}
+    return {metric.name: read_result(metric, stored, by_prompt) for metric in metrics}
 
 
 def _undeclared(stored: Json) -> list[Metric]:

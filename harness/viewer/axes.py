@@ -3,6 +3,9 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -15,12 +18,12 @@ class Axis:
     logarithmic: bool = False
     end: float | None = None
 
-    def place(self, value: float) -> float:
-        """From 0 to 100. A value beyond an end lies on it."""
-        low, high = self.ticks[0], self.end or self.ticks[-1]
+    def place(self, values: Any) -> Any:
+        """From 0 to 100, for a value or for many. A value beyond an end lies on it."""
+        ends: Any = self.ticks[0], self.end or self.ticks[-1]
         if self.logarithmic:
-            value, low, high = math.log(max(value, low)), math.log(low), math.log(high)
-        return min(max(100 * (value - low) / (high - low), 0), 100)
+            values, ends = np.log(np.maximum(values, ends[0])), np.log(ends)
+        return np.interp(values, ends, (0, 100))
 
 
 def linear(

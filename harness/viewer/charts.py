@@ -60,7 +60,7 @@ class Chart:
 
     def reference(self, y: float, label: str, style: str = "", tip: str = "", link: str = "") -> None:
         """A level line, named in the right margin."""
-        down = 100 - self.y.place(y)
+        _, down = self._place(0, y)
         self._mark(f'<line x2="100%" y1="{down:.2f}%" y2="{down:.2f}%"/>', f"reference {style}", tip, link)
         self._references.append((down, label, style))
 
@@ -85,8 +85,9 @@ class Chart:
         """Of dots that cover one another, the last stays."""
         if len(dots) <= MOST_DOTS:
             return dots
-        across, up = self.x.place, self.y.place
-        return list({(across(dot[0]) // _CELL[0], up(dot[1]) // _CELL[1]): dot for dot in dots}.values())
+        across, up = self.x.place([dot[0] for dot in dots]), self.y.place([dot[1] for dot in dots])
+        cells = zip((across // _CELL[0]).tolist(), (up // _CELL[1]).tolist(), strict=True)
+        return list(dict(zip(cells, dots, strict=True)).values())
 
     def standalone(self) -> str:
         """A whole SVG file, with the viewer's styles inside."""
@@ -111,7 +112,7 @@ class Chart:
         return "".join([*self._axes(), *self._marks, *self._reference_labels()])
 
     def _place(self, x: float, y: float) -> Point:
-        return self.x.place(x), 100 - self.y.place(y)
+        return float(self.x.place(x)), 100 - float(self.y.place(y))
 
     def _mark(self, shape: str, style: str, tip: str, link: str) -> None:
         described = f'class="{style}"' + (f' data-tip="{safe(tip)}"' if tip else "")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from evaluator.metrics import REPETITION
@@ -23,7 +23,7 @@ from harness.results.lineage import Idea, ideas
 from harness.results.rematch import latest_rematch
 from harness.results.sentences import lower
 from harness.store.directions import Direction, directions
-from harness.store.models import Agent, Campaign, Event, Lineup
+from harness.store.models import Agent, Campaign, Event
 from harness.store.states import Role
 from harness.text import inert
 from harness.viewer import words
@@ -74,18 +74,22 @@ def write_report(session: Session, campaign: Campaign, entries: list[Entry], boa
 
 def _sayings(session: Session, campaign: Campaign) -> Iterator[Sayings]:
     for lineup in campaign.lineups:
+        ended = select(Agent.id).where(Agent.lineup_id == lineup.id, Agent.ending.is_not(None))
         # The search's replies are its submissions' notes.
-        agents = [] if lineup.settings.get("api") == "search" else lineup.agents[-MOST_AGENTS:]
-        reports = {agent.number: _last(session, "reply", Agent.id == agent.id) for agent in agents if agent.ending}
-        journal = _last(session, "journal", Lineup.id == lineup.id)
-        said = Sayings(lineup.name, directions(lineup), {n: text for n, text in reports.items() if text}, journal)
+        most = 0 if lineup.settings.get("api") == "search" else MOST_AGENTS
+        agents = session.scalars(ended.order_by(Agent.number.desc()).limit(most)).all()
+        reports = _last(session, "reply", Agent.id.in_(agents), Agent.number)
+        journal = _last(session, "journal", Agent.lineup_id == lineup.id, Agent.lineup_id).get(lineup.id, "")
+        said = Sayings(lineup.name, directions(lineup), reports, journal)
         if said.directions or said.closing_reports or journal:
             yield said
 
 
-def _last(session: Session, kind: str, whose: Any) -> str:
-    events = select(Event.text).join(Agent).join(Lineup).where(whose, Event.kind == kind, Event.text != "")
-    return (session.scalar(events.order_by(Event.id.desc()).limit(1)) or "").strip()
+def _last(session: Session, kind: str, whose: Any, each: Any) -> dict[int, str]:
+    """For each value of the column `each`, in order, the text of the last event of a kind, unless that is blank."""
+    latest = select(func.max(Event.id)).join(Agent).where(whose, Event.kind == kind, Event.text != "").group_by(each)
+    found = select(each, Event.text).select_from(Event).join(Agent).where(Event.id.in_(latest.correlate(None)))
+    return {number: text.strip() for number, text in session.execute(found.order_by(each)) if text.strip()}
 
 
 def _as_text(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import gc
 import os
 import socket
+import sys
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -93,6 +94,7 @@ def make_server(store: Store) -> uvicorn.Server:
 def serve(store: Store, port: int, announce: Callable[[str], None]) -> None:
     """Run the viewer until it is interrupted. `announce` gets its address once it listens."""
     with listen(port) as listener:
+        sys.setswitchinterval(0.0005)  # While the results are being read, a page would wait 5 ms after each query.
         server = make_server(store)
         announce(f"http://{LOOPBACK}:{listener.getsockname()[1]}/")
         server.run([listener])

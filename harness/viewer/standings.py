@@ -4,8 +4,9 @@ import threading
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Text, func, select, type_coerce
 from sqlalchemy.orm import Session
 
 from harness.ablation.report import report
@@ -66,18 +67,19 @@ class Memory:
         name: tuple[str, Rule] = campaign.label, "submitted"
         return name not in self._known and self._locks[name].locked()
 
-    def standings(self, session: Session, campaign: Campaign, rule: Rule, frozen: bool = False) -> Standings:
-        """A campaign as it is now. `frozen` promises that the session is the one that was given before."""
-        with self._locks[name := (campaign.label, rule)]:
-            if not (frozen and name in self._known):
-                self._known[name] = _refreshed(self._known.get(name, Standings()), session, campaign, rule)
-            return self._known[name]
+    def standings(self, session: Session, campaign: Campaign, rule: Rule) -> Standings:
+        """A campaign as the session sees it, which stays the same for as long as the session lasts."""
+        if (name := (campaign.label, rule)) not in session.info:
+            with self._locks[name]:
+                known = self._known.get(name, Standings())
+                session.info[name] = self._known[name] = _refreshed(known, session, campaign, rule)
+        return session.info[name]
 
 
 def _refreshed(old: Standings, session: Session, campaign: Campaign, rule: Rule) -> Standings:
     where = seen_by(campaign.id)
-    query = select(Submission.id, Submission.status, Submission.disqualified_for).where(where).order_by(Submission.id)
-    marks = [(id, status, ruling) for id, status, ruling in session.connection().execute(query).all()]
+    query = select(Submission.id, Submission.status, type_coerce(Submission.disqualified_for, Text))  # Not decoded.
+    marks: list[Any] = list(session.connection().execute(query.where(where).order_by(Submission.id)).cursor.fetchall())
     if marks == old.marks:
         return old
     changed = [id for id, *_ in set(marks).difference(old.marks)]

@@ -58,7 +58,7 @@ class Visit:
         self.address = self.address.model_copy(update=choices)
 
     def standings(self, campaign: Campaign, rule: Rule = "submitted") -> Standings:
-        return self.memory.standings(self.session, campaign, rule, frozen=self.static)
+        return self.memory.standings(self.session, campaign, rule)
 
     def link(self, name: str, id: int | None = None, **options: Any) -> str:
         address = Address(name=name, id=id, **options)

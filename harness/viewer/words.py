@@ -1,6 +1,7 @@
 """How the pages write names and numbers."""
 
 from datetime import datetime
+from functools import lru_cache
 
 from markupsafe import Markup, escape
 
@@ -33,6 +34,7 @@ def failures(entry: Entry) -> str:
     return ", ".join(title(name).lower() for name in entry.failed_checks)
 
 
+@lru_cache(maxsize=4096)  # Charts draw the same entries at every visit.
 def caption(entry: Entry) -> str:
     """For a dot's tooltip."""
     lines = [f"#{entry.id} {clipped(entry.name)}", f"{entry.author} · {entry.verdict}"]

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from evaluator.metrics import CLEAN, FORGERIES, Kind, Metric
 from evaluator.paired import difference, lead
-from evaluator.results import Estimate
-from harness.results.axes import result_of
+from evaluator.results import Estimate, Result
 from harness.results.differences import Change, differences
 from harness.results.entries import Entry, alike, columns_of, metrics_among
 from harness.results.sentences import capitalised, leads, named
@@ -72,9 +71,16 @@ def _pair(visit: Visit, first: Entry, other: Entry, comparisons: int) -> Pair:
     ahead, behind = sorted((first, other), key=lambda entry: -entry.figures[0].merit)
     gap = lead(ahead.figures[0], behind.figures[0], comparisons)
     sentence = capitalised(f"{named(ahead)} {leads(behind, gap, ahead.figures[0].metric)}")
-    gaps = {own.metric.name: difference(own, result_of(first, own.metric), comparisons) for own in other.all_results}
+    gaps = {own.metric.name: difference(own, _result(first, own.metric), comparisons) for own in other.all_results}
     old, new = (stored_spec(visit.session.get_one(Submission, entry.id)) for entry in (first, other))
     return Pair(other, sentence, gaps, differences(old, new, _MOST_LINES))
+
+
+def _result(entry: Entry, metric: Metric) -> Result:
+    """For an entry that is known to have one."""
+    result = entry.result(metric)
+    assert result
+    return result
 
 
 def _axis(metric: Metric) -> Context:
@@ -83,7 +89,7 @@ def _axis(metric: Metric) -> Context:
 
 
 def _scheme(visit: Visit, entry: Entry, axes: list[Metric]) -> Context:
-    results = [result_of(entry, metric) for metric in axes]
+    results = [_result(entry, metric) for metric in axes]
     return {
         "id": entry.id,
         "name": inert(f"#{entry.id} {clipped(entry.name, 40)}"),

@@ -47,7 +47,7 @@ def context(visit: Visit) -> Context:
         "planted": any(entry.planted for entry in entries),
         "baseline": baseline,
         "aims": aims,
-        "charts": [_progress(visit, campaign, standings, by_lineup, baselines, aim) for aim in aims[:2]],
+        "charts": [_progress(visit, campaign, standings, by_lineup, baselines, aim, aims[aim]) for aim in (0, 1)],
         "spending": _spending(visit, campaign, by_lineup, baselines, aims[0]) if campaign.nano_usd else None,
         "page": page,
         "ideas": ideas(visit.session, page.items, standings.entries),
@@ -63,13 +63,13 @@ def _conclusion(standings: Standings, best: Entry | None, baseline: Entry | None
     return f"{said} {leads(baseline, standings.board.lead(best, baseline), standings.board.ranked_by)}"
 
 
-def records(entries: Iterable[Entry], metric: Metric) -> Valued:
-    """Those that stand, and were better than all before."""
+def _records(entries: Iterable[Entry], aim: int) -> Valued:
+    """Those that stand, and were better than all before. `aim` is a metric's place among their figures."""
     found, best = [], -float("inf")
     for entry in entries:
-        if (result := entry.result(metric)) and result.merit > best and entry.competes:
-            found.append((result.value, entry))
-            best = result.merit
+        if entry.is_measured and entry.merits[aim] > best and entry.competes:
+            found.append((entry.figures[aim].value, entry))
+            best = entry.merits[aim]
     return found
 
 
@@ -89,19 +89,25 @@ def dollars_until(session: Session, submission_id: int) -> float:
 
 def best_of(entries: Iterable[Entry]) -> Entry | None:
     ranked = (entry for entry in entries if entry.competes and entry.figures)
-    return max(ranked, key=lambda entry: entry.figures[0].merit, default=None)
+    return max(ranked, key=lambda entry: entry.merits[0], default=None)
 
 
-def _valued(entries: Iterable[Entry], metric: Metric) -> Valued:
-    return [(result.value, entry) for entry in entries if (result := entry.result(metric))]
+def _valued(entries: Iterable[Entry], aim: int) -> Valued:
+    return [(entry.figures[aim].value, entry) for entry in entries if entry.is_measured]
 
 
 def _progress(
-    visit: Visit, campaign: Campaign, standings: Standings, by_lineup: ByLineup, baselines: list[Entry], metric: Metric
+    visit: Visit,
+    campaign: Campaign,
+    standings: Standings,
+    by_lineup: ByLineup,
+    baselines: list[Entry],
+    aim: int,
+    metric: Metric,
 ) -> Chart:
     numbers, palette, title = standings.numbers, colours(campaign), axis_title(metric)
-    own, levels = [entry for entries in by_lineup.values() for entry in entries], _valued(baselines, metric)
-    dots = [(numbers[entry.id], value, entry) for value, entry in _valued(own, metric)]
+    own, levels = [entry for entries in by_lineup.values() for entry in entries], _valued(baselines, aim)
+    dots = [(numbers[entry.id], value, entry) for value, entry in _valued(own, aim)]
     values = [value for _, value, _ in dots] + [value for value, _ in levels]
     x = counting("Each line-up's submissions, in order", max(map(len, by_lineup.values()), default=0), ordinal)
     chart = Chart(f"{title}, by submission", x, linear(title, values or [0, 100]), "striped")
@@ -109,7 +115,7 @@ def _progress(
     scatter(visit.link, chart, dots, palette, "faint")
     labelled = dots if len(dots) <= _MOST_LABELLED else []
     for lineup, entries in by_lineup.items():
-        best = [(numbers[entry.id], value, entry) for value, entry in records(entries, metric)]
+        best = [(numbers[entry.id], value, entry) for value, entry in _records(entries, aim)]
         chart.line(staircase([point[:2] for point in best], len(entries)), f"{palette[lineup]} bold")
         scatter(visit.link, chart, best, palette)
         labelled = best[: -_MOST_LABELLED // 4 : -1] + labelled
@@ -122,8 +128,8 @@ def _progress(
 
 
 def _spending(visit: Visit, campaign: Campaign, by_lineup: ByLineup, baselines: list[Entry], metric: Metric) -> Chart:
-    priced = {lineup: _thinned(records(entries, metric)) for lineup, entries in by_lineup.items()}
-    dollars, levels = visit.memory.dollars[campaign.label], _valued(baselines, metric)
+    priced = {lineup: _thinned(_records(entries, 0)) for lineup, entries in by_lineup.items()}
+    dollars, levels = visit.memory.dollars[campaign.label], _valued(baselines, 0)
     for id in {entry.id for own in priced.values() for _, entry in own}.difference(dollars):
         dollars[id] = dollars_until(visit.session, id)
     best = {lineup: [(dollars[entry.id], value, entry) for value, entry in own] for lineup, own in priced.items()}

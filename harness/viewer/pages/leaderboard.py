@@ -28,7 +28,7 @@ def context(visit: Visit) -> Context:
         "columns": columns,
         "aims": aims_of(board.entries),
         "any_planted": any(entry.planted for entry in board.entries),
-        "left_out": len(visit.standings(campaign).board.entries) - len(board.entries),
+        "left_out": sum(entry.is_measured for entry in visit.standings(campaign).entries.values()) - len(board.entries),
         "plane": front_chart(board, colours(campaign), visit.link) if board.entries else None,
         "page": page,
         "places": board.places(page.items),

@@ -76,8 +76,10 @@ def evaluation(robustness, quality, multiplier=1.0, fragile=0):
     changes = 1 + quality / 100 * np.linspace(0.8, 1.2, 4)[None]
     distances = {name: replace(found, values=found.unwatermarked * changes) for name, found in real.quality.items()}
     for name, old in real.results.items():
-        distance = Result(old.metric, quality, 0.8 * quality, 1.2 * quality)
-        results[name] = detection[name].result(old.metric) if name in detection else distance
+        if name in detection:
+            results[name] = detection[name].result(old.metric)
+        else:
+            results[name] = Result(old.metric, quality, 0.8 * quality, 1.2 * quality, None, [distances[name].by_prompt])
     measured = replace(real, results=results, detection=detection, quality=distances)
     return replace(recorded("evaluate"), measurements=measured, multiplier=multiplier)
 
