@@ -15,8 +15,9 @@ run: $(READY)
 
 setup: $(READY)
 
+# The two processes fill both cores, so further threads of torch or BLAS would only spin.
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -123,6 +123,21 @@ def test_eight_bits_offer_nearly_the_exact_distribution(model):
     assert rough.identity != exact.identity
 
 
+@pytest.mark.skipif(attacker_precision("auto", False) == "auto", reason="This processor never works in 8 bits.")
+@pytest.mark.parametrize("rows", [1, 7, 130])
+def test_seven_bit_weights_never_overflow(rows):
+    """Signs alone are held exactly, and give the largest products that there can be."""
+    import torch
+
+    from evaluator.engines.cpu import tune_for_cpu
+
+    rng, model = np.random.default_rng(rows), torch.nn.Sequential(torch.nn.Linear(70, 33).requires_grad_(False))
+    model[0].weight[:], states = (torch.tensor(rng.choice([-1, 1], (size, 70))).float() for size in (33, rows))
+    due = model(states)
+    tune_for_cpu(model, "int7")
+    np.testing.assert_allclose(model(states), due, atol=1e-4)
+
+
 def test_only_attackers_work_in_eight_bits_and_only_if_the_precision_is_left_open(monkeypatch):
     monkeypatch.setattr("evaluator.models._processor_has", lambda instructions: True)
     pool = EnginePool(Protocol(), [], quiet)
