@@ -39,4 +39,7 @@ def _exercise(runner: LocalRunner) -> None:
     rivals = np.tile(np.arange(TOP_RIVALS), (_LENGTH, 1))
     text = Text(tokens, -1.0 - tokens, 1.0 + tokens, rivals, -1 - rivals.astype(np.float64))
     runner.detect([text], [keys])
+    runner.detect_strictly([text], [np.arange(2, dtype=np.uint64)])
+    if not runner.needs_model:
+        runner.detect([Text(np.array([_VOCABULARY.index(" car")] * 2))], [keys])  # Reads as if a thesaurus wrote it.
     runner.explain(text, 0)

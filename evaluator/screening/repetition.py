@@ -39,13 +39,16 @@ class Repetition:
         """Each group's repetition, in real replies."""
         return self_bleu_3(self.replies(spec, groups, replies)) - self_bleu_3(self.replies(None, groups, replies))
 
+    def confirm(self, spec: SchemeSpec, replies: int) -> Floats:
+        """`measure` for the imitation's prompts, to which the model's own replies are there already."""
+        unmarked = [group[:replies] for group in self.replies(None, _IMITATED_PROMPTS, _IMITATED_REPLIES)]
+        return self_bleu_3(self.replies(spec, _IMITATED_PROMPTS, replies)) - self_bleu_3(unmarked)
+
     def replies(self, spec: SchemeSpec | None, groups: int, replies: int) -> list[list[Ints]]:
         """Real replies, group by group. With no scheme, they are the model's own."""
-        # The imitation's replies are there already, and may be enough.
-        written = max(replies, _IMITATED_REPLIES) if not spec and groups == _IMITATED_PROMPTS else replies
-        bank, count = self._bank(groups, written), groups * replies
+        bank, count = self._bank(groups, replies), groups * replies
         shards = bank.marked(count, partial(self._open, spec), self._secret) if spec else bank.unwatermarked(count)
-        return [own[:replies] for own in _grouped((shard.tokens[CLEAN] for shard in shards), groups)]
+        return _grouped((shard.tokens[CLEAN] for shard in shards), groups)
 
     def _imitated(self, runner: Runner, groups: int, replies: int) -> Floats:
         return self_bleu_3(self._imitation.replies(runner, groups, replies, self._secret.child("imitation")))

@@ -17,7 +17,7 @@ from schemes.spec import SchemeSpec
 from verifier.multipliers import likely_multiplier
 
 _DRAWS = 4  # Half the usual, as a search does better to spend the time on more designs.
-_GROUPS, _REPLIES = 8, 8  # Of the real replies that confirm a finalist's repetition.
+_REPLIES = 8  # In each group that repetition is taken from.
 
 
 class Trials:
@@ -77,7 +77,7 @@ class Trials:
     def repetition(self, spec: SchemeSpec) -> Estimate:
         """The same from real replies."""
         with self._turn:
-            return mean_estimate(self._lab.repetition.measure(spec, _GROUPS, _REPLIES))
+            return mean_estimate(self._lab.repetition.confirm(spec, _REPLIES))
 
     def _read_passages(self, count: int, needs_model: bool) -> list[Text]:
         places = self._secret.child("passages").rng().permutation(len(self._corpus))[:count]

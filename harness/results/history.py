@@ -1,6 +1,7 @@
 """Reads a campaign's submissions as an agent may see them: verdicts and results, with none of the evidence."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,7 +10,7 @@ from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session
 
 from harness.objective import Objective
-from harness.results.entries import Description, Entry, Verdict
+from harness.results.entries import Description, Entry, Json, Verdict
 from harness.results.rows import read_figures
 from harness.store.models import Agent, Campaign, Grading, Lineup, SnapshotFile, Stage, Submission
 from harness.store.states import Role, Status
@@ -19,11 +20,18 @@ REMATCH = "rematch"  # The name of the stage in which a campaign's best schemes 
 
 def history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     """The submissions that meet a condition, such as `seen_by` gives, oldest first."""
-    stored = dict(session.execute(own_stages(where).with_only_columns(Submission.id, Stage.metrics)).all())
-    return [
-        replace(entry, **read_figures(stored.get(entry.id, {}))) if has_results(entry) else entry
-        for entry in verdicts(session, where)
-    ]
+    entries = {entry.id: entry for entry in verdicts(session, where)}
+    for id, stored in stored_figures(session, where, entries):
+        entries[id] = replace(entries[id], **read_figures(stored))
+    return list(entries.values())
+
+
+def stored_figures(
+    session: Session, where: ColumnElement[bool], entries: Mapping[int, Entry]
+) -> Iterator[tuple[int, Json]]:
+    """The id and the column `metrics` of each of the entries whose results are shown, a few at a time."""
+    query = own_stages(where, Stage.metrics).where(Stage.name == "evaluate").execution_options(yield_per=64)
+    return ((row.id, row.metrics) for row in session.execute(query) if row.metrics and has_results(entries[row.id]))
 
 
 def has_results(entry: Entry) -> bool:

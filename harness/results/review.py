@@ -11,7 +11,7 @@ from evaluator.measurements import Measurements
 from evaluator.paired import difference
 from evaluator.results import Estimate, Result
 from harness.results.entries import Description, Entry, Json, alike, figures_from
-from harness.results.history import describe, has_results, own_stages, verdicts
+from harness.results.history import describe, has_results, own_stages, stored_figures, verdicts
 from harness.results.rows import read_paired_figures, read_results
 from harness.results.stages import StageResult
 from harness.store.models import Stage, Submission
@@ -86,13 +86,12 @@ def review(session: Session, submission: Submission) -> Review:
 def paired_history(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     """`history`, with the values by prompt that let its results be compared in pairs."""
     entries, older = {entry.id: entry for entry in verdicts(session, where)}, []
-    for row in session.execute(own_stages(where, Stage.metrics).where(Stage.name == "evaluate")):
-        if row.metrics and has_results(entries[row.id]):
-            if figures := read_paired_figures(row.metrics):
-                entries[row.id] = replace(entries[row.id], **figures)
-            else:
-                older.append(row.id)
-    if older:  # Version 0.1 stored only the evidence.
+    for id, stored in stored_figures(session, where, entries):
+        if figures := read_paired_figures(stored):
+            entries[id] = replace(entries[id], **figures)
+        else:
+            older.append(id)
+    if older:  # They have those values only in their evidence.
         for id, measured, multiplier in evaluations(session, where & Submission.id.between(older[0], older[-1])):
             entries[id] = with_figures(entries[id], measured, multiplier)
     return list(entries.values())

@@ -163,7 +163,7 @@ class Stage(Base):
     outcome: Mapped[str]  # passed, rejected, crashed or fault
     message: Mapped[Prose]
     checks: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
-    metrics: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    metrics: Mapped[dict[str, Any]] = mapped_column(default=dict)  # Agents get only what `Entry.to_json` keeps of it.
     seconds: Mapped[float]
     finished_at: Mapped[Now]
     # Never for agents. It is large, and last so that SQLite reaches the other columns without paging through it.

@@ -105,9 +105,9 @@ def test_bfloat16_is_close_and_is_cached_apart(device):
     assert rough.identity != exact.identity
 
 
-@pytest.mark.skipif(attacker_precision("auto", False) == "auto", reason="This processor never works in 8 bits.")
+@pytest.mark.skipif(attacker_precision("auto", False) == "auto", reason="This processor never works in whole numbers.")
 @pytest.mark.parametrize("model", [SMALL_MODEL, TRANSLATOR])
-def test_eight_bits_offer_nearly_the_exact_distribution(model):
+def test_whole_numbers_offer_nearly_the_exact_distribution(model):
     exact, rough = engine_for(model), engine_for(model, attacker_precision("auto", False))
     tasks = [f"translate English to French: {prompt}" for prompt in PROMPTS]
     prompts = exact.tokenizer.encode(tasks, framed=True) if model == TRANSLATOR else exact.tokenizer.encode_chat(tasks)
@@ -123,7 +123,7 @@ def test_eight_bits_offer_nearly_the_exact_distribution(model):
     assert rough.identity != exact.identity
 
 
-@pytest.mark.skipif(attacker_precision("auto", False) == "auto", reason="This processor never works in 8 bits.")
+@pytest.mark.skipif(attacker_precision("auto", False) == "auto", reason="This processor never works in whole numbers.")
 @pytest.mark.parametrize("rows", [1, 7, 130])
 def test_seven_bit_weights_never_overflow(rows):
     """Signs alone are held exactly, and give the largest products that there can be."""
@@ -138,7 +138,7 @@ def test_seven_bit_weights_never_overflow(rows):
     np.testing.assert_allclose(model(states), due, atol=1e-4)
 
 
-def test_only_attackers_work_in_eight_bits_and_only_if_the_precision_is_left_open(monkeypatch):
+def test_only_attackers_work_in_whole_numbers_and_only_if_the_precision_is_left_open(monkeypatch):
     monkeypatch.setattr("evaluator.models._processor_has", lambda instructions: True)
     pool = EnginePool(Protocol(), [], quiet)
     assert (pool.generator.precision, pool.attacker(SMALL_MODEL).precision) == ("bfloat16", "int8")

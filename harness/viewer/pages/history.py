@@ -128,6 +128,7 @@ def _progress(
 
 
 def _spending(visit: Visit, campaign: Campaign, by_lineup: ByLineup, baselines: list[Entry], metric: Metric) -> Chart:
+    """`metric` is the one that ranks, so the first of an entry's figures."""
     priced = {lineup: _thinned(_records(entries, 0)) for lineup, entries in by_lineup.items()}
     dollars, levels = visit.memory.dollars[campaign.label], _valued(baselines, 0)
     for id in {entry.id for own in priced.values() for _, entry in own}.difference(dollars):
