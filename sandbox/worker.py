@@ -95,6 +95,7 @@ def main(limits: WorkerLimits, confined: bool) -> None:
         copy_kernels()
         lockdown.forbid_escapes()
     gc.freeze()  # The libraries' objects stay, so the collector need not walk them again and again.
+    gc.enable()
     host.send(Kind.READY)
     outcome = Kind.DONE
     while outcome == Kind.DONE:

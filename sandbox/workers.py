@@ -17,6 +17,8 @@ from schemes.spec import SchemeSpec
 
 _THREAD_POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "VECLIB_MAXIMUM")
 _ONE_THREAD = {f"{pool}_THREADS": "1" for pool in _THREAD_POOLS}  # The host runs one worker on each core.
+# Imports make no garbage, and looking for some would take a tenth of the start.
+_START = "import gc, runpy; gc.disable(); runpy.run_module('sandbox.worker', run_name='__main__')"
 _OWN_PROCESSES = 2  # The guard, and the worker's main thread.
 
 
@@ -60,4 +62,4 @@ class Workers:
 
     def _arguments(self, package: PurePath, mode: str) -> list[str]:
         guard = ["-I", "-S", str(package / "guard.py")]
-        return [*guard, "-P", "-u", "-m", "sandbox.worker", json.dumps(asdict(self.limits)), mode]
+        return [*guard, "-P", "-u", "-c", _START, json.dumps(asdict(self.limits)), mode]

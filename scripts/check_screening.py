@@ -2,7 +2,7 @@
 
 python scripts/check_screening.py rates|repetition [PROMPTS]
 
-It uses the settings of configs/ablation.yaml, so it shares that ablation's bank and replies.
+It uses the settings of the first study in configs/ablation.yaml, so it shares its bank and replies.
 """
 
 import sys
@@ -51,10 +51,10 @@ def repetition(experiment: Experiment) -> None:
 
 def main(check: str, *prompts: str) -> None:
     settings, studies = read_ablation(Path(__file__).parents[1] / "configs" / "ablation.yaml")
-    run, study = {"rates": (rates, "presets"), "repetition": (repetition, "components")}[check]
+    run = {"rates": rates, "repetition": repetition}[check]
     with progress_bars() as progress:
         settings = settings.model_copy(update={"prompts": list(prompts) or settings.prompts})
-        run(Ablation(settings, [own for own in studies if own.name == study], progress).experiments[0])
+        run(Ablation(settings, [own for own in studies if own.name == "components"], progress).experiments[0])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Keeps the tests away from the user's keys, endpoints and cache, and offers each sandbox back end."""
 
+import gc
 import os
 import re
 from pathlib import Path
@@ -14,6 +15,7 @@ for _name in list(filter(_SERVICE_SETTING.search, os.environ)):
     del os.environ[_name]
 os.environ["AUTOMARK_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" / "automark")
 os.environ["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
+gc.set_threshold(50_000)  # As the command line sets it.
 
 
 def pytest_collection_modifyitems(items):

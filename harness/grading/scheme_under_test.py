@@ -11,7 +11,8 @@ from sandbox import Backend, Workers, choose_backend
 from schemes.arrays import Floats, Keys
 from schemes.contract import Explanation, Text
 from schemes.errors import SchemeFailure
-from schemes.runner import Runner
+from schemes.loading import instantiate
+from schemes.runner import LocalRunner, Runner
 from schemes.spec import SchemeSpec
 from schemes.views import Wrapper
 from verifier.verify import Traits
@@ -48,8 +49,14 @@ class SchemeUnderTest:
                 raise SchemeFailure(f"The scheme's `{name}` changed from one load to the next.")
 
     def open_lazily(self) -> Runner:
-        """A runner whose worker starts on first use, in whichever process that is."""
+        """A runner that opens on first use, in whichever process that is."""
         return _LazyRunner(self)
+
+    def open_here(self) -> Runner:
+        """A scheme that holds no code needs no worker, which would take a second to start."""
+        if self.spec.has_code:
+            return self.open()
+        return LocalRunner(instantiate(self.spec, self._vocabulary), self._workers.secret)
 
     def __getstate__(self) -> dict[str, Any]:
         own = self._workers
@@ -61,7 +68,7 @@ class SchemeUnderTest:
 
 
 class _LazyRunner(Wrapper):
-    """Starts its worker on first use. Until then it pickles, so that the worker can be where the model is."""
+    """Opens on first use. Until then it pickles, so that the scheme can run where the model is."""
 
     def __init__(self, scheme: SchemeUnderTest) -> None:
         self._scheme = scheme
@@ -69,7 +76,7 @@ class _LazyRunner(Wrapper):
 
     @cached_property
     def _runner(self) -> Runner:  # type: ignore[override]
-        return self._scheme.open()
+        return self._scheme.open_here()
 
     def detect(self, texts: Sequence[Text], keys: Sequence[Keys]) -> list[Floats]:
         return self._runner.detect(texts, keys)

@@ -53,13 +53,18 @@ def test_signals_vocabulary_and_assets_arrive(any_workers):
 def test_a_worker_has_its_packages_one_thread_and_compiled_kernels(backend):
     workers = Workers(backend)
     code = f"""
-        import {", ".join(workers.packages())}, scipy.linalg, schemes.kernels
+        import {", ".join(workers.packages())}, gc, scipy.linalg
         scipy.linalg.inv(np.eye(200) @ np.eye(200))
         assert len(os.listdir("/proc/self/task")) == 1
         schemes.load("core").detect(schemes.Text(np.arange(50)), np.arange(4, dtype=np.uint64))
-        stats = [each.stats for each in vars(schemes.kernels).values() if numba.extending.is_jitted(each)]
+        from schemes.loading import instantiate, read_spec
+        default = instantiate(read_spec("default"), [" car", " auto", " the"])
+        for test in default.detect, default.detect_strictly:
+            test(schemes.Text(np.array([0, 2, 0])), np.arange(4, dtype=np.uint64))
+        ours = [module for name, module in sys.modules.items() if name.startswith("schemes")]
+        stats = [each.stats for module in ours for each in vars(module).values() if numba.extending.is_jitted(each)]
         assert any(each.cache_hits for each in stats) and not any(each.cache_misses for each in stats)
-        assert numba.njit(lambda x: x + 1)(1) == 2
+        assert numba.njit(lambda x: x + 1)(1) == 2 and gc.isenabled()
     """
     run_in_worker(workers, code)
 

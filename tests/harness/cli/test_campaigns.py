@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from harness import grading
+from harness.agents.search import screening
 from harness.campaign import access, plan
 from sandbox import Mount
 from tests.harness.campaign.test_caps import wait_for
@@ -43,7 +44,9 @@ def no_sandbox(monkeypatch):
     monkeypatch.setattr(plan, "choose_backend", lambda name: None)
 
 
-def test_a_whole_campaign_with_the_real_grader_and_no_sandbox(automark, write, no_sandbox):
+def test_a_whole_campaign_with_the_real_grader_and_no_sandbox(automark, write, no_sandbox, monkeypatch):
+    monkeypatch.setattr(screening, "FIRST_LOOK", screening.Effort(0, replies=16, passages=16, groups=2))
+    monkeypatch.setattr(screening, "CLOSER_LOOKS", [screening.Effort(2, replies=32, passages=32, groups=4)])
     baselines, grader = ["kgw", "core", "core:detector=gaussian"], TINY["grader"] | {"bank_replies": 32}
     write(TINY | {"baselines": baselines, "grader": grader, "budget": {"submissions": 1}})
     status, shown, messages = automark("run", "campaign.yaml")

@@ -108,7 +108,8 @@ def own_detector(tmp_path):
 
 
 def test_a_new_component_is_planted_only_when_trusted(compare, bubblewrap, own_detector):
-    schemes = "core", own_detector, f"{own_detector}:detector.tokens=999", "--json"
+    # Code gets keys that differ between machines, so the gap must be far beyond the noise.
+    schemes = "core", f"{own_detector}:detector.tokens=1", f"{own_detector}:detector.tokens=999", "--json"
     for option, method in ("--trust", "planted"), ("--sandbox=bubblewrap", "generated"):
         found = json.loads(compare(*schemes, option)[1])
         short, whole = (own["metrics"]["clean"] for own in found["differences"])

@@ -12,8 +12,10 @@ NAMES = ["speed", "distortion_one_step", "distortion_whole_reply", "sound_over_k
     ("scheme", "failing"),
     [("kgw", "distortion_whole_reply"), ("core:context.width=1", "sound_given_key"), ("core:context.width=4", None)],
 )
-def test_the_known_verdicts(automark, scheme, failing):
-    status, out, _ = automark("verify", scheme, "--profile", PROFILE, "--seed", 0, "--json")
+def test_the_known_verdicts(automark, tmp_path, scheme, failing):
+    sizes = "replies: 128, one_step_keys: 512, over_key_keys: 1000, given_key_keys: 300"  # Both faults are gross.
+    (tmp_path / "p.yaml").write_text(f"extends: {PROFILE}\nverification: {{{sizes}}}")
+    status, out, _ = automark("verify", scheme, "--profile", tmp_path / "p.yaml", "--seed", 0, "--json")
     report = json.loads(out)
     verdicts = {check["name"]: check["passed"] for check in report["checks"]}
     assert list(verdicts) == NAMES

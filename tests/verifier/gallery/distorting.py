@@ -1,5 +1,7 @@
 """Samplers that leave the model's distribution."""
 
+from functools import lru_cache
+
 import numpy as np
 from race import Race
 
@@ -47,6 +49,12 @@ class TiltsTokens(Reweighted):
     """Favours even ids, after removing the part of that tilt which surprisal or the likeliest token would show."""
 
     def weights(self, request, candidates, probs):
+        return self.tilted(candidates.tobytes(), probs.tobytes())
+
+    @staticmethod
+    @lru_cache(maxsize=20_000)  # The stand-in makes the same offers again and again.
+    def tilted(candidates, probs):
+        candidates, probs = np.frombuffer(candidates, dtype=np.int64), np.frombuffer(probs)
         fixed = np.stack([np.ones(len(probs)), np.log(probs), np.arange(len(probs)) == 0])
         tilt, weighted = candidates % 2 - 0.5, fixed * probs
         tilt -= np.linalg.solve(weighted @ fixed.T + 1e-12 * np.eye(3), weighted @ tilt) @ fixed
