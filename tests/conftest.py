@@ -1,6 +1,5 @@
 """Keeps the tests away from the user's keys, endpoints and cache, and offers each sandbox back end."""
 
-import gc
 import os
 import re
 from pathlib import Path
@@ -15,12 +14,11 @@ for _name in list(filter(_SERVICE_SETTING.search, os.environ)):
     del os.environ[_name]
 os.environ["AUTOMARK_CACHE"] = str(Path(__file__).parents[1] / ".pytest_cache" / "automark")
 os.environ["HF_HUB_DISABLE_IMPLICIT_TOKEN"] = "1"
-gc.set_threshold(50_000)  # As the command line sets it.
 
 
 def pytest_collection_modifyitems(items):
     """The quick files go last, so that no core idles while another ends a long one."""
-    items.sort(key=lambda item: item.nodeid.startswith("tests/schemes"))
+    items.sort(key=lambda item: item.nodeid.startswith("tests/schemes") and item.path.stem != "test_planting")
 
 
 def _unavailable(reason):
