@@ -57,22 +57,19 @@ def read_paired_figures(stored: Json) -> dict[str, Any] | None:
     """`read_figures` with the values by prompt and the multiplier. None if the row has those only in its evidence."""
     from numpy import frombuffer  # Commands that only list results never load NumPy.
 
-    paired: Json = stored.get(_PAIRED, {})
+    def unpacking(packed: Json) -> ByPrompt:
+        return lambda name: tuple(frombuffer(base64.b64decode(own), _PACKED) for own in packed[name])
 
-    def unpacking(method: str) -> ByPrompt:
-        return lambda name: tuple(frombuffer(base64.b64decode(own), _PACKED) for own in paired[method][name])
-
-    if not paired:
+    if not (paired := stored.get(_PAIRED)):
         return None
-    results = read_results(stored, unpacking("generated"))
-    planted = read_planted(results, stored.get(_PLANTED, {}), unpacking("planted"))
-    return figures_from(results, planted) | {"multiplier": paired["multiplier"]}
+    figures = read_figures(stored, unpacking(paired["generated"]), unpacking(paired["planted"]))
+    return figures | {"multiplier": paired["multiplier"]}
 
 
-def read_figures(stored: Json) -> dict[str, Any]:
+def read_figures(stored: Json, generated: ByPrompt = unpaired, planted: ByPrompt = unpaired) -> dict[str, Any]:
     """An entry's figures, from a row's column `metrics`."""
-    results = read_results(stored)
-    return figures_from(results, read_planted(results, stored.get(_PLANTED, {})))
+    results = read_results(stored, generated)
+    return figures_from(results, read_planted(results, stored.get(_PLANTED, {}), planted))
 
 
 def read_results(stored: Json, by_prompt: ByPrompt = unpaired) -> dict[str, Result]:

@@ -60,7 +60,7 @@ class Chart:
 
     def reference(self, y: float, label: str, style: str = "", tip: str = "", link: str = "") -> None:
         """A level line, named in the right margin."""
-        _, down = self._place(0, y)
+        down = 100 - self.y.place(y)
         self._mark(f'<line x2="100%" y1="{down:.2f}%" y2="{down:.2f}%"/>', f"reference {style}", tip, link)
         self._references.append((down, label, style))
 

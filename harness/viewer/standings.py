@@ -4,7 +4,6 @@ import threading
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from sqlalchemy import Text, func, select, type_coerce
 from sqlalchemy.orm import Session
@@ -79,7 +78,8 @@ class Memory:
 def _refreshed(old: Standings, session: Session, campaign: Campaign, rule: Rule) -> Standings:
     where = seen_by(campaign.id)
     query = select(Submission.id, Submission.status, type_coerce(Submission.disqualified_for, Text))  # Not decoded.
-    marks: list[Any] = list(session.connection().execute(query.where(where).order_by(Submission.id)).cursor.fetchall())
+    rows = session.connection().execute(query.where(where).order_by(Submission.id)).all()
+    marks: list[Mark] = [(id, status, ruling) for id, status, ruling in rows]
     if marks == old.marks:
         return old
     changed = [id for id, *_ in set(marks).difference(old.marks)]
