@@ -44,6 +44,12 @@ install_with_uv() {
         --constraint "$checkout/constraints.txt" "${@:2}"
 }
 
+# Once, for all the processes and sandboxes of the tests.
+compile_kernels() {
+    AUTOMARK_CACHE=.pytest_cache/automark .venv/bin/python -c 'from schemes.warmup import warm_up; warm_up()'
+    cp -r .pytest_cache/automark/kernels "$work/kernels"
+}
+
 install_agent_programs() {
     npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$work/node" \
         @openai/codex@0.182.0 @anthropic-ai/claude-code@2.1.361
@@ -58,6 +64,8 @@ check_wheel() (
     cp "$checkout/.python-version" .
     install_with_uv venv "$work"/dist/*.whl pytest
     export AUTOMARK_CACHE=$PWD/.pytest_cache/automark
+    install -d -m 700 "$AUTOMARK_CACHE"
+    cp -r "$work/kernels" "$AUTOMARK_CACHE"
     venv/bin/automark schemes
     campaign_as_nobody & local running=$!
     # Installed, our packages lie beside the private corpus, so the mounts differ from a checkout's.

@@ -1,4 +1,4 @@
-"""What a worker costs: the same work with `core` in this process, in a plain process, and in each sandbox."""
+"""What a worker costs: the same work with `core` in this process, in unconfined workers, and in each sandbox."""
 
 import time
 from collections.abc import Callable
@@ -11,9 +11,16 @@ from schemes.contract import Text
 from schemes.loading import instantiate
 from schemes.runner import LocalRunner, OpenRunner, Runner
 from schemes.sampling import Sampling
-from schemes.spec import read_spec
+from schemes.spec import CODE_FILE, SchemeSpec, read_spec
 
-SPEC = read_spec("core")
+_CORE = b"""
+from schemes.compose import Composed, Recipe
+
+class Core(Composed):
+    def __init__(self):
+        super().__init__(Recipe())
+"""
+SPEC = SchemeSpec("core", {CODE_FILE: _CORE})  # As code, since only code runs in a sandbox.
 ROUNDS, BATCH, STEPS = 5, 128, 50
 RNG = np.random.default_rng(0)
 TEXTS = [Text(RNG.integers(0, 50_000, 512)) for _ in range(100)]
@@ -44,11 +51,12 @@ def best_seconds(work: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    backends = {"plain process": None} | {name: choose_backend(name) for name in BACKENDS if not why_unavailable(name)}
+    ways = {"no code": (Workers(None), read_spec("core")), "trusted code": (Workers(None, trust=True), SPEC)}
+    ways |= {name: (Workers(choose_backend(name)), SPEC) for name in BACKENDS if not why_unavailable(name)}
     local = LocalRunner(instantiate(SPEC, None))
     print(f"{'':14}{'open, detect, close':>22}{'a token at batch 128':>26}{'a key among 1,000':>24}")
-    for name, backend in backends.items():
-        open_runner = partial(Workers(backend).open, SPEC, None)
+    for name, (workers, spec) in ways.items():
+        open_runner = partial(workers.open, spec, None)
         row = f"{name:14}{best_seconds(partial(first_detection, open_runner)):>20.2f} s"
         with open_runner() as worker:
             for work, count in (generate, BATCH * STEPS), (lambda runner: runner.detect(TEXTS, KEYS), 100_000):

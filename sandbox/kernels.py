@@ -1,4 +1,4 @@
-"""Compiles the library's kernels once, in a sandbox that holds no foreign code, for all later ones to read."""
+"""Gives sandboxes the library's kernels, compiled where no foreign code has run."""
 
 import hashlib
 import platform
@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-import schemes
 from sandbox.plan import KERNELS, Mount, Plan, Role
 from sandbox.process import Process
 from schemes.paths import CACHE_VARIABLE, cache_folder
@@ -27,14 +26,21 @@ def compiled_kernels(environment: str, spawn: Callable[[Plan], Process], label: 
     """The folder for this environment, filled if it is new. A stale one only costs time: numba checks each entry."""
     from filelock import FileLock
 
-    folder = cache_folder() / "sandbox-kernels" / _fingerprint(environment)
+    from schemes.jit import kernel_folder
+    from schemes.warmup import warm_up
+
+    ours = kernel_folder()
+    # The host's name stands for its processor, since homes can be shared.
+    name = hashlib.sha256(repr([environment, platform.node(), ours.name]).encode()).hexdigest()[:16]
+    folder = cache_folder() / "sandbox-kernels" / name
     folder.parent.mkdir(exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
+    with FileLock(folder.parent / "lock"):
         if not folder.exists():
             draft = folder.with_suffix(".draft")
             shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
-            draft.chmod(0o755)
+            # The host needs them too. The sandbox then compiles only what its own Python or processor cannot use.
+            warm_up()
+            _copy_for_all(ours / "schemes", draft / ours.parent.name / ours.name / "schemes", draft)
             mounts, env = [Mount(draft, KERNELS, writable=True)], {CACHE_VARIABLE: str(KERNELS)}
             process = spawn(Plan(Role.WORKER, ["-c", _WARM_UP], label, mounts=mounts, env=env))
             process.await_ready("The sandbox that compiles the kernels", _COMPILE_SECONDS)
@@ -43,9 +49,8 @@ def compiled_kernels(environment: str, spawn: Callable[[Plan], Process], label: 
     return folder
 
 
-def _fingerprint(environment: str) -> str:
-    """What numba's own keys depend on. The host's name stands for its processor, since homes can be shared."""
-    sources = sorted(Path(schemes.__file__).parent.rglob("*.py"))
-    kernels = [path for path in sources if path.stem == "warmup" or b"schemes.jit" in path.read_bytes()]
-    stamps = [(path.name, path.stat().st_mtime_ns, path.stat().st_size) for path in kernels]
-    return hashlib.sha256(repr([environment, platform.node(), stamps]).encode()).hexdigest()[:16]
+def _copy_for_all(source: Path, target: Path, top: Path) -> None:
+    """Every sandbox may have a user of its own. Files that another process is still writing are left out."""
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns("*.tmp.*"))
+    for path in top, *top.rglob("*"):
+        path.chmod(0o755)

@@ -7,10 +7,11 @@ from pathlib import Path, PurePosixPath
 
 from schemes.errors import BadInput
 
-# The same places in every sandbox, since numba finds compiled code by its source's path.
 LIBRARY = PurePosixPath("/opt/automark/lib")
 KERNELS = PurePosixPath("/opt/automark/kernels")
 SCRATCH = PurePosixPath("/tmp")
+_THREAD_POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "VECLIB_MAXIMUM")
+ONE_THREAD = {f"{pool}_THREADS": "1" for pool in _THREAD_POOLS}  # The host runs one worker on each core.
 
 
 class Role(Enum):

@@ -6,10 +6,10 @@ import socket
 import subprocess
 import threading
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryDirectory
+from typing import IO
 
 from sandbox import wire
 from sandbox.output import Output
@@ -22,7 +22,7 @@ _ENDING_SECONDS = 2.0
 _LONGEST_WAIT = 1e8  # Sockets refuse an infinite time-out.
 
 
-class Process(ABC):
+class Process:
     """Deadlines are readings of `time.monotonic`, so a trickle of bytes cannot stretch one."""
 
     def __init__(self, stream: socket.socket) -> None:
@@ -55,7 +55,7 @@ class Process(ABC):
             while self._read_into(discarded, deadline):
                 pass
 
-    def check_machine(self) -> None:  # noqa: B027
+    def check_machine(self) -> None:
         """Raise `Fault` if the stream broke through no act of the process."""
 
     def close(self) -> None:
@@ -65,8 +65,8 @@ class Process(ABC):
                 self._stream.shutdown(socket.SHUT_RDWR)  # Wakes a thread that waits on it.
             self._on_close.close()
 
-    @abstractmethod
-    def _read_into(self, buffer: memoryview, deadline: float) -> int: ...
+    def _read_into(self, buffer: memoryview, deadline: float) -> int:
+        return self._until(deadline).recv_into(buffer)
 
     def _until(self, deadline: float) -> socket.socket:
         if (left := deadline - time.monotonic()) <= 0:
@@ -97,12 +97,9 @@ class ChildProcess(Process):
             except OSError as error:
                 self.close()
                 raise Fault(f"Cannot start {command[0]}: {error.strerror}.") from error
-        self._drainer = threading.Thread(target=_drain, args=(self._child, self.output), daemon=True)
+        self._drainer = threading.Thread(target=drain, args=(self._child.stderr, self.output), daemon=True)
         self._drainer.start()
         self._on_close.callback(self._kill)
-
-    def _read_into(self, buffer: memoryview, deadline: float) -> int:
-        return self._until(deadline).recv_into(buffer)
 
     def _kill(self) -> None:
         # The child is reaped only here, so until now nothing else can have taken its id.
@@ -112,8 +109,7 @@ class ChildProcess(Process):
         self._drainer.join(timeout=5)
 
 
-def _drain(child: subprocess.Popen[bytes], output: Output) -> None:
-    assert child.stderr
-    with child.stderr as stream:
+def drain(stream: IO[bytes], output: Output) -> None:
+    with stream, suppress(ConnectionError):
         while chunk := os.read(stream.fileno(), CHUNK_BYTES):
             output.add(chunk)

@@ -8,15 +8,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePath
 
 from sandbox.backend import Backend
-from sandbox.plan import LIBRARY, Limits, Plan, Role, WorkerLimits
+from sandbox.forking import ForkedWorker
+from sandbox.plan import LIBRARY, ONE_THREAD, Limits, Plan, Role, WorkerLimits
 from sandbox.process import ChildProcess, Process
 from sandbox.remote_runner import RemoteRunner
 from schemes.errors import BadInput
 from schemes.runner import Runner
 from schemes.spec import SchemeSpec
 
-_THREAD_POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "VECLIB_MAXIMUM")
-_ONE_THREAD = {f"{pool}_THREADS": "1" for pool in _THREAD_POOLS}  # The host runs one worker on each core.
 # Imports make no garbage, and looking for some would take a tenth of the start.
 _START = "import gc, runpy; gc.disable(); runpy.run_module('sandbox.worker', run_name='__main__')"
 _OWN_PROCESSES = 2  # The guard, and the worker's main thread.
@@ -24,7 +23,7 @@ _OWN_PROCESSES = 2  # The guard, and the worker's main thread.
 
 @dataclass(frozen=True)
 class Workers:
-    """Any thread may call `open`. With `trust`, schemes run unconfined whatever the back end."""
+    """Any thread may call `open`. Only code is confined, and with `trust` not even that."""
 
     backend: Backend | None
     label: str = "automark"
@@ -46,19 +45,24 @@ class Workers:
 
     def open(self, spec: SchemeSpec, vocabulary: Sequence[str] | None = None) -> Runner:
         self.check(spec)
-        process = self._start_plain() if self.trust or self.backend is None else self._start_confined(self.backend)
+        process = self._start(spec)
         process.await_ready("A worker")
         return RemoteRunner(process, self.limits, spec, vocabulary, self.secret)
+
+    def _start(self, spec: SchemeSpec) -> Process:
+        if not spec.has_code:
+            return ForkedWorker(self.limits)
+        return self._start_plain() if self.trust or self.backend is None else self._start_confined(self.backend)
 
     def _start_confined(self, backend: Backend) -> Process:
         own = self.limits
         limits = Limits(own.memory_bytes + own.scratch_bytes, own.processes + _OWN_PROCESSES, own.scratch_bytes)
         arguments = self._arguments(LIBRARY / "sandbox", "confined")
-        return backend.launch(Plan(Role.WORKER, arguments, self.label, limits, env=_ONE_THREAD))
+        return backend.launch(Plan(Role.WORKER, arguments, self.label, limits, env=ONE_THREAD))
 
     def _start_plain(self) -> Process:
         command = [sys.executable, *self._arguments(Path(__file__).parent, "plain")]
-        return ChildProcess(command, {**os.environ, **_ONE_THREAD}, own_scratch=True)
+        return ChildProcess(command, {**os.environ, **ONE_THREAD}, own_scratch=True)
 
     def _arguments(self, package: PurePath, mode: str) -> list[str]:
         guard = ["-I", "-S", str(package / "guard.py")]

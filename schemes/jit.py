@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import UserProvidedCacheLocator
 
 from schemes.paths import cache_folder
 
@@ -19,6 +20,17 @@ def kernel_folder() -> Path:
         if b"schemes.jit" in (content := source.read_bytes()):
             digest.update(content)
     return cache_folder() / "kernels" / digest.hexdigest()[:16]
+
+
+class ByModule(UserProvidedCacheLocator):  # type: ignore[misc]
+    """Files machine code under its module's name. numba goes by the source's path, which is another in a sandbox."""
+
+    def __init__(self, py_func: Callable[..., Any], py_file: str) -> None:
+        super().__init__(py_func, py_file)
+        self._folder = kernel_folder().joinpath(*py_func.__module__.split("."))
+
+    def get_cache_path(self) -> str:
+        return str(self._folder)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -37,8 +49,10 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 def _compile(function: Callable[..., Any], inline: str) -> Callable[..., Any]:
     # A scheme's own files are unpacked to a new folder on every load, so a cache of them would never be hit.
     in_library = function.__module__.startswith(("schemes.", "verifier.", "evaluator."))
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(kernel_folder())
+    config = numba.config
+    usual = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(kernel_folder()), f"{__name__}.{ByModule.__name__}"
     try:
         return numba.njit(function, cache=in_library, nogil=True, error_model="numpy", inline=inline)
     finally:
-        numba.config.CACHE_DIR = usual
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = usual

@@ -24,6 +24,7 @@ from harness.store.models import Campaign, Lineup
 from harness.store.queries import find_campaign
 from harness.store.specs import add_submission, spec_of
 from harness.store.states import Role, State
+from sandbox import Backend
 from schemes.errors import BadInput
 from schemes.secret import Secret
 from schemes.spec import SchemeSpec
@@ -67,8 +68,7 @@ def check(plan: Plan, db: str | Path, operator: Operator, folder: Path = Path())
     run = Run(plan, secret, label, operator)
     run.grader.check()
     if plan.backend and plan.has_llm_agents:
-        _prepare_sandboxes(run)
-        prove_access(plan.backend, label, Path() if "://" in str(db) else Path(db).expanduser().parent)
+        _prepare_agents(plan.backend, operator, label, Path() if "://" in str(db) else Path(db).expanduser().parent)
     return Checked(run, secret, label, baselines, briefs)
 
 
@@ -77,7 +77,8 @@ def start(plan: Plan, db: str | Path, operator: Operator, file: Path | None = No
     checked = check(plan, db, operator, file.parent if file else Path())
     run = checked.run
     with Store(db, create=True) as run.store, GpuPool(plan.profile.gpus).lease_all():
-        _prepare_sandboxes(run)
+        if plan.backend and any(spec.has_code for spec in checked.baselines):
+            plan.backend.prepare(operator.progress)
         for spec in checked.baselines:
             if spec.has_code and (smoke := run.grader.smoke(spec)).outcome != "passed":
                 raise BadInput(f"The baseline {spec.name} fails the smoke check. {smoke.message}")
@@ -125,9 +126,8 @@ def resume(
                 "or automark's own checks), so new results would not compare. Restore them, or start a new campaign."
             )
         with GpuPool(plan.profile.gpus).lease_all():
-            _prepare_sandboxes(run)
             if plan.backend and plan.has_llm_agents:
-                prove_access(plan.backend, folder.label, folder.path)
+                _prepare_agents(plan.backend, operator, folder.label, folder.path)
             with store.write() as session:
                 row = session.get_one(Campaign, campaign.id)
                 row.config, row.ended_at, row.heartbeat_at = _written(plan.config), None, now()
@@ -136,9 +136,9 @@ def resume(
             return _carry_out(run)
 
 
-def _prepare_sandboxes(run: Run) -> None:
-    if run.plan.backend:
-        run.plan.backend.prepare(run.operator.progress, agents=run.plan.has_llm_agents)
+def _prepare_agents(backend: Backend, operator: Operator, label: str, folder: Path) -> None:
+    backend.prepare(operator.progress, agents=True)
+    prove_access(backend, label, folder)
 
 
 def _digest(file: Path) -> str:

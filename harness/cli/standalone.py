@@ -98,7 +98,7 @@ class Standalone:
             grader = Grader(profile, self._secret, backend, progress=progress, rewrite=rewrite, mode=mode)
             stack.callback(grader.close)
             grader.check(needs_corpus)
-            if backend:
+            if backend and self._has_code:
                 backend.prepare(progress)
             yield grader
 

@@ -46,7 +46,8 @@ def test_nothing_survives_a_killed_host(any_backend):
 @pytest.mark.skipif(os.geteuid() != 0, reason="The other tests already run as an ordinary user.")
 def test_bubblewrap_confines_for_an_ordinary_user_too(bubblewrap, tmp_path):
     cache = tmp_path / "cache"
-    shutil.copytree(cache_folder() / "sandbox-kernels", cache / "sandbox-kernels")
+    for name in "kernels", "sandbox-kernels":
+        shutil.copytree(cache_folder() / name, cache / name, ignore=shutil.ignore_patterns("*.tmp.*"))
     subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", cache], check=True)
     # Python and the checkout may lie under root's home, so the user gets a view of the machine with a way to them.
     needed = sorted({Path(sys.base_prefix).resolve(), Path(sys.prefix), CHECKOUT})

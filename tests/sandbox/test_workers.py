@@ -12,8 +12,16 @@ from schemes.errors import BadInput, Fault
 from schemes.loading import instantiate
 from schemes.runner import LocalRunner
 from schemes.sampling import Sampling
-from schemes.spec import read_spec
+from schemes.spec import CODE_FILE, SchemeSpec, read_spec
 from tests.sandbox.samples import KEYS, TEXT, exercise, run_in_worker, scheme
+
+CORE_AS_CODE = b"""
+from schemes.compose import Composed, Recipe
+
+class Core(Composed):
+    def __init__(self):
+        super().__init__(Recipe(multiplier=2))
+"""
 
 
 def all_that_it_says(runner):
@@ -31,9 +39,9 @@ def all_that_it_says(runner):
 
 
 def test_a_worker_gives_a_local_runners_answers(any_workers):
-    spec = read_spec("core:multiplier=2")
-    with any_workers.open(spec, None) as remote:
-        assert all_that_it_says(remote) == all_that_it_says(LocalRunner(instantiate(spec, None)))
+    for spec in read_spec("core:multiplier=2"), SchemeSpec("code", {CODE_FILE: CORE_AS_CODE}):
+        with any_workers.open(spec, None) as remote:
+            assert all_that_it_says(remote) == all_that_it_says(LocalRunner(instantiate(spec, None)))
 
 
 def test_signals_vocabulary_and_assets_arrive(any_workers):
