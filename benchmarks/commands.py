@@ -27,17 +27,26 @@ atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1
 from harness.cli import main
 main()
 """
+_PROFILE = """
+extends: quick
+bank_replies: {}
+evaluation:
+  attacks: [deletion, substitution]
+"""
 COMMANDS = {
     "--help": "",
     "schemes": "",
     "components": "",
     "doctor": "",
+    "init": "",
     "history --db {}.db": "20 submissions",
     "leaderboard --db {}.db": "20 submissions",
     "show 7 --db {}.db": "20 submissions",
     "diff 7 9 --db {}.db": "20 submissions",
     "budget --db {}.db": "20 submissions",
     "export --db {}.db": "20 submissions",
+    "report --db {}.db": "20 submissions",
+    "compare wordmark default --profile {}.yaml": "32 replies",
     "detect --key-file key {}.jsonl": "500 texts",
     "detect --key-file key {}.txt": "one text of 0.5 MB",
     "audit default --key-file key --corpus {}.jsonl": "500 texts",
@@ -78,6 +87,8 @@ def main() -> None:
             Path(f"{size}.txt").write_text(" ".join(texts[: 500 * size]))
             with Store(f"{size}.db", create=True) as store:
                 large_campaign(store, 20 * size, 1e5 * size)
+            Path(f"{size}.yaml").write_text(_PROFILE.format(32 * size))
+        automark("compare", "wordmark", "default", "--profile", "10.yaml")  # Builds the bank.
         for command, small in COMMANDS.items():
             _, one, *ten = (automark(*command.format(size).split()) for size in (1, 1, 10)[: 3 if small else 2])
             line = f"{command.split()[0]:12}{small:20}{one.seconds:6.2f} s{one.megabytes:7,.0f} MB"

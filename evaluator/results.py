@@ -75,8 +75,8 @@ def summarise(summary: Metric, results: Iterable[Result]) -> Result | None:
         return None
     by_size: dict[int, Floats] = {}
     if all(part.by_prompt for part in parts):
-        for values in (values / len(parts) for part in parts for values in part.by_prompt):
-            by_size[len(values)] = by_size.get(len(values), 0) + values
+        for values in [values for part in parts for values in part.by_prompt]:
+            by_size[len(values)] = by_size[len(values)] + values if len(values) in by_size else values
     evidence = [part.evidence for part in parts if part.evidence is not None]
     return Result(
         summary,
@@ -84,5 +84,5 @@ def summarise(summary: Metric, results: Iterable[Result]) -> Result | None:
         fmean([part.low for part in parts]),
         fmean([part.high for part in parts]),
         fmean(evidence) if evidence else None,
-        tuple(by_size.values()),
+        tuple([total / len(parts) for total in by_size.values()]),
     )

@@ -20,10 +20,11 @@ class Axis:
     """
 
     def __init__(self, entries: Sequence[Entry], aim: int) -> None:
-        is_planted = [entry.figures[aim].method == Method.PLANTED for entry in entries]
-        self.merits, self._is_planted = np.array([entry.merits[aim] for entry in entries]), np.array(is_planted, bool)
-        self._planted = _Figures(list(compress(entries, is_planted)), aim)
-        self._generated = _Figures([entry.generated for entry in entries], aim)
+        is_planted = [bool(entry.planted) and entry.figures[aim].method == Method.PLANTED for entry in entries]
+        self._is_planted, own = np.array(is_planted, bool), _Figures(entries, aim)
+        self.merits = own.merits
+        self._planted = own if all(is_planted) else _Figures(list(compress(entries, is_planted)), aim)
+        self._generated = _Figures([entry.generated for entry in entries], aim) if any(is_planted) else own
 
     def gaps(self, rows: Ints) -> Floats:
         """By how much each is better than each other."""
@@ -48,20 +49,23 @@ class _Figures:
     """Results that were all made in one way."""
 
     def __init__(self, entries: Sequence[Entry], aim: int) -> None:
-        self._results = [entry.figures[aim] for entry in entries]
-        self._merits = np.array([entry.merits[aim] for entry in entries])
+        self._entries, self._aim = entries, aim
+
+    @cached_property
+    def merits(self) -> Floats:
+        return np.array([entry.merits[self._aim] for entry in self._entries])
 
     def gaps(self, rows: Ints) -> Floats:
-        return self._merits[rows, None] - self._merits
+        return self.merits[rows, None] - self.merits
 
     def clear_signs(self, rows: Ints, comparisons: int) -> Any:
         """1 or −1 for a gap that is clear of the noise, and otherwise 0."""
         below, above = self._margins.of(rows, comparisons)
-        if not self._results[0].metric.higher_is_better:
+        if not self._entries[0].figures[self._aim].metric.higher_is_better:
             below, above = above, below
         gaps = self.gaps(rows)
         return (gaps > below).view(np.int8) - (gaps < -above).view(np.int8)
 
     @cached_property
     def _margins(self) -> Margins:
-        return Margins(self._results)
+        return Margins([entry.figures[self._aim] for entry in self._entries])

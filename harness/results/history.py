@@ -1,17 +1,20 @@
 """Reads a campaign's submissions as an agent may see them: verdicts and results, with none of the evidence."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session
 
 from harness.objective import Objective
 from harness.results.entries import Description, Entry, Json, Verdict
 from harness.results.rows import read_figures
+from harness.store.columns import undecoded
 from harness.store.models import Agent, Campaign, Grading, Lineup, SnapshotFile, Stage, Submission
 from harness.store.states import Role, Status
 
@@ -30,8 +33,10 @@ def stored_figures(
     session: Session, where: ColumnElement[bool], entries: Mapping[int, Entry]
 ) -> Iterator[tuple[int, Json]]:
     """The id and the column `metrics` of each of the entries whose results are shown, a few at a time."""
-    query = own_stages(where, Stage.metrics).where(Stage.name == "evaluate").execution_options(yield_per=64)
-    return ((row.id, row.metrics) for row in session.execute(query) if row.metrics and has_results(entries[row.id]))
+    query = own_stages(where, undecoded(Stage.metrics)).where(Stage.name == "evaluate")
+    for id, _, text in session.connection().execute(query.execution_options(yield_per=64)):
+        if has_results(entries[id]) and (stored := from_json(text)):  # Over twice as fast as `json.loads`.
+            yield id, stored
 
 
 def has_results(entry: Entry) -> bool:
@@ -41,9 +46,10 @@ def has_results(entry: Entry) -> bool:
 
 def verdicts(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     """`history` without the results."""
-    stages: dict[int, dict[str, Any]] = defaultdict(dict)
-    for stage in session.execute(own_stages(where, Stage.outcome, Stage.message, Stage.checks)):
-        stages[stage.id][stage.name] = stage
+    stages: dict[int, dict[str, tuple[str, str, str]]] = defaultdict(dict)
+    query = own_stages(where, Stage.outcome, undecoded(Stage.message), undecoded(Stage.checks))
+    for id, name, outcome, message, checks in session.connection().execute(query):
+        stages[id][name] = outcome, message, checks
     facts = (
         select(
             Submission.id,
@@ -59,15 +65,16 @@ def verdicts(session: Session, where: ColumnElement[bool]) -> list[Entry]:
         .outerjoin(Agent, Submission.agent_id == Agent.id)
     )
     entries, objective_of = [], cache(lambda id: objective(session.get_one(Campaign, id)))
-    for row in session.execute(facts.where(where).order_by(Submission.id)):
+    read_checks = cache(lambda text: [Verdict(**check) for check in json.loads(text)])  # Most are the same.
+    for row in session.connection().execute(facts.where(where).order_by(Submission.id)):
         # One that met a fault used no budget, so it tells nothing.
         own = [] if row.status == Status.FAULT else list(stages[row.id].values())
         entries.append(
             Entry(
                 *row[:-1],
                 objective=objective_of(row.campaign_id),
-                message=next((stage.message for stage in own if stage.outcome != "passed"), ""),
-                checks=[Verdict(**check) for stage in own for check in stage.checks],
+                message=next((json.loads(message) for outcome, message, _ in own if outcome != "passed"), ""),
+                checks=[verdict for *_, checks in own for verdict in read_checks(checks)],
             )
         )
     return entries

@@ -1,6 +1,6 @@
 """How a stage's results are kept in the database: each metric's figures, with its declaration beside them."""
 
-import base64
+from binascii import a2b_base64, b2a_base64
 from itertools import takewhile
 from typing import Any
 
@@ -43,7 +43,7 @@ def _stored_pairing(result: StageResult) -> Json:
 
     def packed(results: dict[str, Result]) -> Json:
         return {
-            name: [base64.b64encode(values.astype(_PACKED).tobytes()).decode() for values in own.by_prompt]
+            name: [b2a_base64(values.astype(_PACKED).tobytes(), newline=False).decode() for values in own.by_prompt]
             for name, own in results.items()
         }
 
@@ -58,7 +58,7 @@ def read_paired_figures(stored: Json) -> dict[str, Any] | None:
     from numpy import frombuffer  # Commands that only list results never load NumPy.
 
     def unpacking(packed: Json) -> ByPrompt:
-        return lambda name: tuple(frombuffer(base64.b64decode(own), _PACKED) for own in packed[name])
+        return lambda name: tuple([frombuffer(a2b_base64(own), _PACKED) for own in packed[name]])
 
     if not (paired := stored.get(_PAIRED)):
         return None

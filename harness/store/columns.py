@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import DateTime, Dialect, Text, TypeDecorator
+from sqlalchemy import DateTime, Dialect, Text, TypeDecorator, type_coerce
 
 
 class Escaped(TypeDecorator[Any]):
@@ -18,6 +18,11 @@ class Escaped(TypeDecorator[Any]):
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return None if value is None else json.loads(value)
+
+
+def undecoded(column: Any) -> Any:
+    """Selects an `Escaped` column as its JSON text, for readers of thousands of rows."""
+    return type_coerce(column, Text)
 
 
 class Moment(TypeDecorator[datetime]):

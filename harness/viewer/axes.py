@@ -23,6 +23,8 @@ class Axis:
         ends: Any = self.ticks[0], self.end or self.ticks[-1]
         if self.logarithmic:
             values, ends = np.log(np.maximum(values, ends[0])), np.log(ends)
+        if isinstance(values, float | int):  # NumPy takes ten times as long for one.
+            return min(max(100 * (values - ends[0]) / (ends[1] - ends[0]), 0), 100)
         return np.interp(values, ends, (0, 100))
 
 

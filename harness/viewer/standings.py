@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from sqlalchemy import Text, func, select, type_coerce
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from harness.ablation.report import report
@@ -13,6 +13,7 @@ from harness.ablation.summary import StudySummary, summarised
 from harness.results.entries import Entry
 from harness.results.leaderboard import Leaderboard
 from harness.results.multipliers import Rule, recounted_history
+from harness.store.columns import undecoded
 from harness.store.models import Campaign, Submission
 from harness.store.queries import seen_by
 from harness.store.states import Status
@@ -77,7 +78,7 @@ class Memory:
 
 def _refreshed(old: Standings, session: Session, campaign: Campaign, rule: Rule) -> Standings:
     where = seen_by(campaign.id)
-    query = select(Submission.id, Submission.status, type_coerce(Submission.disqualified_for, Text))  # Not decoded.
+    query = select(Submission.id, Submission.status, undecoded(Submission.disqualified_for))
     rows = session.connection().execute(query.where(where).order_by(Submission.id)).all()
     marks: list[Mark] = [(id, status, ruling) for id, status, ruling in rows]
     if marks == old.marks:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from sqlalchemy import select
@@ -61,10 +61,9 @@ class Visit:
         return self.memory.standings(self.session, campaign, rule)
 
     def link(self, name: str, id: int | None = None, **options: Any) -> str:
-        address = Address(name=name, id=id, **options)
         if not self.static:
-            return address.url
-        self.linked.append(address)
+            return _url(name, id, **options)
+        self.linked.append(address := Address(name=name, id=id, **options))
         return address.file
 
     def relink(self, **changes: Any) -> str:
@@ -78,3 +77,8 @@ class Visit:
         if from_the_end:
             self.pin(page=number)
         return Page(items[(number - 1) * size : number * size], number, count, (number - 1) * size)
+
+
+@lru_cache(maxsize=8192)  # Charts link to the same thousands of pages at every visit.
+def _url(name: str, id: int | None, **options: Any) -> str:
+    return Address(name=name, id=id, **options).url
