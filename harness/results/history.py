@@ -34,7 +34,7 @@ def stored_figures(
 ) -> Iterator[tuple[int, Json]]:
     """The id and the column `metrics` of each of the entries whose results are shown, a few at a time."""
     query = own_stages(where, undecoded(Stage.metrics)).where(Stage.name == "evaluate")
-    for id, _, text in session.connection().execute(query.execution_options(yield_per=64)):
+    for id, _, text in session.execute(query.execution_options(yield_per=64)):
         if has_results(entries[id]) and (stored := from_json(text)):  # Over twice as fast as `json.loads`.
             yield id, stored
 
@@ -48,7 +48,7 @@ def verdicts(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     """`history` without the results."""
     stages: dict[int, dict[str, tuple[str, str, str]]] = defaultdict(dict)
     query = own_stages(where, Stage.outcome, undecoded(Stage.message), undecoded(Stage.checks))
-    for id, name, outcome, message, checks in session.connection().execute(query):
+    for id, name, outcome, message, checks in session.execute(query):
         stages[id][name] = outcome, message, checks
     facts = (
         select(
@@ -66,7 +66,7 @@ def verdicts(session: Session, where: ColumnElement[bool]) -> list[Entry]:
     )
     entries, objective_of = [], cache(lambda id: objective(session.get_one(Campaign, id)))
     read_checks = cache(lambda text: [Verdict(**check) for check in json.loads(text)])  # Most are the same.
-    for row in session.connection().execute(facts.where(where).order_by(Submission.id)):
+    for row in session.execute(facts.where(where).order_by(Submission.id)):
         # One that met a fault used no budget, so it tells nothing.
         own = [] if row.status == Status.FAULT else list(stages[row.id].values())
         entries.append(
