@@ -46,7 +46,7 @@ install_with_uv() {
 
 # Once, for all the processes and sandboxes of the tests.
 compile_kernels() {
-    AUTOMARK_CACHE=.pytest_cache/automark .venv/bin/python -c 'from schemes.warmup import warm_up; warm_up()'
+    AUTOMARK_CACHE=.pytest_cache/automark .venv/bin/python -c 'import schemes.compiled as c; c.compile_kernels()'
     cp -r .pytest_cache/automark/kernels "$work/kernels"
 }
 
@@ -78,10 +78,10 @@ campaign_as_nobody() (
     chmod o+x "$work"
     install -d -o nobody home
     cd home
-    cp "$checkout/tests/harness/grading/tiny.yaml" .
+    cp "$checkout/tests/harness/grading/tiny.yaml" "$checkout/configs/schemes/race.py" .
     cat >campaign.yaml <<END
 profile: tiny.yaml
-baselines: [core:context.width=4]
+baselines: [race.py]
 grader: {evaluation: {attacks: [deletion]}}
 budget: {submissions: 0}
 END
@@ -90,7 +90,7 @@ END
     }
     automark init claude.yaml
     automark run campaign.yaml
-    automark leaderboard | grep core
+    automark leaderboard | grep race
 )
 
 clean_up() {

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.peer import TOKENS, peer_seconds
-from benchmarks.workers import SPEC
 from harness.grading import Grader, Mode, load_profile
 from harness.grading.passages import Passages
+from harness.grading.rehearsal import AS_CODE
 from harness.grading.scheme_under_test import SchemeUnderTest, worker_count
 from sandbox import Workers, choose_backend
 from schemes.progress import silent
@@ -60,7 +60,7 @@ def main(scale: int) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     began = time.perf_counter()
-    scheme = SchemeUnderTest(SPEC, Workers(backend), sources.evaluator.engine.vocabulary)
+    scheme = SchemeUnderTest(AS_CODE, Workers(backend), sources.evaluator.engine.vocabulary)
     with LocalScheduler(scheme.open, materials, worker_count(None)) as scheduler:
         verification = Verification(scheduler, materials, sizes, scheme.traits, Secret.fresh(), silent)
         over, given, _ = verification.check_soundness()

@@ -6,21 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from harness.grading.rehearsal import AS_CODE, SCHEME
 from sandbox import BACKENDS, Workers, choose_backend, why_unavailable
 from schemes.contract import Text
 from schemes.loading import instantiate
 from schemes.runner import LocalRunner, OpenRunner, Runner
 from schemes.sampling import Sampling
-from schemes.spec import CODE_FILE, SchemeSpec, read_spec
+from schemes.spec import read_spec
 
-_CORE = b"""
-from schemes.compose import Composed, Recipe
-
-class Core(Composed):
-    def __init__(self):
-        super().__init__(Recipe())
-"""
-SPEC = SchemeSpec("core", {CODE_FILE: _CORE})  # As code, since only code runs in a sandbox.
 ROUNDS, BATCH, STEPS = 5, 128, 50
 RNG = np.random.default_rng(0)
 TEXTS = [Text(RNG.integers(0, 50_000, 512)) for _ in range(100)]
@@ -51,9 +44,9 @@ def best_seconds(work: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    ways = {"no code": (Workers(None), read_spec("core")), "trusted code": (Workers(None, trust=True), SPEC)}
-    ways |= {name: (Workers(choose_backend(name)), SPEC) for name in BACKENDS if not why_unavailable(name)}
-    local = LocalRunner(instantiate(SPEC, None))
+    ways = {"no code": (Workers(None), read_spec(SCHEME)), "trusted code": (Workers(None, trust=True), AS_CODE)}
+    ways |= {name: (Workers(choose_backend(name)), AS_CODE) for name in BACKENDS if not why_unavailable(name)}
+    local = LocalRunner(instantiate(AS_CODE, None))
     print(f"{'':14}{'open, detect, close':>22}{'a token at batch 128':>26}{'a key among 1,000':>24}")
     for name, (workers, spec) in ways.items():
         open_runner = partial(workers.open, spec, None)

@@ -29,7 +29,7 @@ Pareto front: The schemes that no other beats on one of the objective's two metr
 Ablation: An experiment that swaps one component at a time, to see what each is worth.
 Grader: The trusted process that runs the model and computes every statistic. A grading is its work on one scheme.
 Profile: The model, data and sizes that a grading uses, such as quick or paper.
-Worker: A sandboxed process that runs one scheme's code for the grader.
+Worker: A process that runs one scheme for the grader. It is sandboxed if the scheme holds code.
 Campaign: One run of research, in which agents submit schemes under a budget and each scheme is graded.
 Rematch: A second measurement of a campaign's best schemes, on fresh prompts and keys, which luck has not flattered.
 Agent: A language model, or the built-in search, that writes and submits schemes.

@@ -41,6 +41,7 @@ class _Forker:
             try:
                 self._parent.fork(*ends)
             except ConnectionError:
+                self._parent.close()
                 self._parent = _Parent()
                 self._parent.fork(*ends)
 
@@ -60,8 +61,12 @@ class ForkedWorker(Process):
         drainer.start()
         self._on_close.callback(drainer.join, 5)
         self._on_close.callback(_hang_up, errors)
-        with its_stream, its_errors:
-            _FORKER.fork(its_stream, its_errors)
+        try:
+            with its_stream, its_errors:
+                _FORKER.fork(its_stream, its_errors)
+        except BaseException:
+            self.close()
+            raise
 
 
 def _hang_up(end: socket.socket) -> None:

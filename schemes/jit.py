@@ -1,28 +1,15 @@
 """Compiles hot loops with numba, and caches the machine code on disk."""
 
-import hashlib
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.caching import UserProvidedCacheLocator
 
-from schemes.paths import cache_folder
+from schemes.compiled import kernel_folder
 
 
-@cache
-def kernel_folder() -> Path:
-    """Named after all the sources, since numba keeps stale code when a function in another file changes."""
-    digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        if b"schemes.jit" in (content := source.read_bytes()):
-            digest.update(content)
-    return cache_folder() / "kernels" / digest.hexdigest()[:16]
-
-
-class ByModule(UserProvidedCacheLocator):  # type: ignore[misc]
+class ByModule(UserProvidedCacheLocator):
     """Files machine code under its module's name. numba goes by the source's path, which is another in a sandbox."""
 
     def __init__(self, py_func: Callable[..., Any], py_file: str) -> None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import select
+
 from harness.agents.search.explaining import baseline_prose
 from harness.budget.caps import set_caps
 from harness.budget.ledger import assume_the_worst
@@ -20,9 +22,9 @@ from harness.config.campaign import Config
 from harness.store.columns import now
 from harness.store.database import Store
 from harness.store.folder import Folder
-from harness.store.models import Campaign, Lineup
+from harness.store.models import Campaign, Lineup, Submission
 from harness.store.queries import find_campaign
-from harness.store.specs import add_submission, spec_of
+from harness.store.specs import add_submission, spec_of, stored_spec
 from harness.store.states import Role, State
 from sandbox import Backend
 from schemes.errors import BadInput
@@ -77,8 +79,7 @@ def start(plan: Plan, db: str | Path, operator: Operator, file: Path | None = No
     checked = check(plan, db, operator, file.parent if file else Path())
     run = checked.run
     with Store(db, create=True) as run.store, GpuPool(plan.profile.gpus).lease_all():
-        if plan.backend and any(spec.has_code for spec in checked.baselines):
-            plan.backend.prepare(operator.progress)
+        _prepare_workers(run, checked.baselines)
         for spec in checked.baselines:
             if spec.has_code and (smoke := run.grader.smoke(spec)).outcome != "passed":
                 raise BadInput(f"The baseline {spec.name} fails the smoke check. {smoke.message}")
@@ -118,6 +119,8 @@ def resume(
         run.store, run.folder, run.campaign_id = store, folder, campaign.id
         with store.read() as session:
             require_the_same_experiment(session.get_one(Campaign, campaign.id), recorded, plan.config, given_in)
+            own = select(Submission).filter_by(campaign_id=campaign.id, role=Role.BASELINE)
+            baselines = list(map(stored_spec, session.scalars(own)))
         caps = dict(changed_caps(plan, recorded))
         run.grader.check()
         if run.grader.protocol_hash != campaign.protocol_hash:
@@ -126,6 +129,7 @@ def resume(
                 "or automark's own checks), so new results would not compare. Restore them, or start a new campaign."
             )
         with GpuPool(plan.profile.gpus).lease_all():
+            _prepare_workers(run, baselines)
             if plan.backend and plan.has_llm_agents:
                 _prepare_agents(plan.backend, operator, folder.label, folder.path)
             with store.write() as session:
@@ -134,6 +138,11 @@ def resume(
                 apply_caps(session, row, caps)
             operator.say(f"Campaign {campaign.id} goes on.")
             return _carry_out(run)
+
+
+def _prepare_workers(run: Run, baselines: list[SchemeSpec]) -> None:
+    if run.plan.backend and any(spec.has_code for spec in baselines):
+        run.plan.backend.prepare(run.operator.progress)
 
 
 def _prepare_agents(backend: Backend, operator: Operator, label: str, folder: Path) -> None:

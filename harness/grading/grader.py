@@ -28,6 +28,7 @@ from harness.grading.synthetic import synthetic_materials
 from harness.grading.trials import Trials
 from harness.results.stages import StageResult
 from sandbox import Backend, WorkerLimits, Workers
+from schemes.compiled import compile_kernels
 from schemes.contract import Text
 from schemes.errors import BadInput, SchemeFailure
 from schemes.keys import SECRET_BYTES
@@ -255,6 +256,7 @@ class Grader:
         if spec.has_code and self.profile.ray and self._workers.trust:
             raise BadInput("On a cluster, a scheme's code always runs in a sandbox. Leave out --trust.")
         if spec.hash not in self._schemes:
+            compile_kernels(self._progress)
             self._schemes[spec.hash] = SchemeUnderTest(spec, self._workers, self.sources.evaluator.engine.vocabulary)
         return self._schemes[spec.hash]
 

@@ -14,9 +14,17 @@ from sandbox import Backend
 from schemes.errors import Fault
 from schemes.progress import Progress
 from schemes.secret import Secret
-from schemes.spec import read_spec
+from schemes.spec import CODE_FILE, SchemeSpec, read_spec
 
 SCHEME = "core:context.width=4"  # Known to be valid.
+_SOURCE = b"""
+from schemes.compose import Composed, Recipe
+
+class Core(Composed):
+    def __init__(self):
+        super().__init__(Recipe(context={"type": "fixed", "width": 4}))
+"""
+AS_CODE = SchemeSpec(SCHEME, {CODE_FILE: _SOURCE})  # The same scheme. Only code runs in a sandbox.
 _VERIFICATION = {
     "one_step_keys": 256,
     "replies": 64,
@@ -63,7 +71,7 @@ def rehearse(profile: Profile, backend: Backend | None, progress: Progress) -> s
 
 def _grade(profile: Profile, backend: Backend | None, progress: Progress) -> StageResult:
     """Under new keys, or a second rehearsal would find its replies in the cache and leave the engines untried."""
-    spec = read_spec(SCHEME)
+    spec = AS_CODE if backend else read_spec(SCHEME)
     with closing(Grader(profile, Secret.fresh(), backend, progress=progress, mode=Mode.PUBLIC)) as grader:
         grader.check()
         verified = grader.verify(spec)

@@ -53,7 +53,7 @@ class SchemeUnderTest:
         return _LazyRunner(self)
 
     def open_here(self) -> Runner:
-        """A scheme that holds no code needs no worker, which would take a second to start."""
+        """A scheme that holds no code needs no worker."""
         if self.spec.has_code:
             return self.open()
         return LocalRunner(instantiate(self.spec, self._vocabulary), self._workers.secret)

@@ -35,7 +35,8 @@ def stored_figures(
     """The id and the column `metrics` of each of the entries whose results are shown, a few at a time."""
     query = own_stages(where, undecoded(Stage.metrics)).where(Stage.name == "evaluate")
     for id, _, text in session.execute(query.execution_options(yield_per=64)):
-        if has_results(entries[id]) and (stored := from_json(text)):  # Over twice as fast as `json.loads`.
+        parse = json.loads if "\\ud" in text else from_json  # That is twice as fast, but refuses lone surrogates.
+        if has_results(entries[id]) and (stored := parse(text)):
             yield id, stored
 
 
@@ -84,7 +85,7 @@ def objective(campaign: Campaign) -> Objective:
     return Objective.from_json(campaign.config.get("objective"))
 
 
-def own_stages(where: ColumnElement[bool], *columns: Any) -> Select[Any]:
+def own_stages(where: ColumnElement[bool], *columns: Any) -> Select[*tuple[Any, ...]]:
     """Selects the submission's id, the stage's name and `columns`, for the stages that gave submissions their verdicts.
 
     They come by submission, oldest first. If a stage had to be run again, the later one counts.

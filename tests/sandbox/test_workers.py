@@ -6,22 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from harness.grading.rehearsal import AS_CODE
 from sandbox import WorkerLimits, Workers, choose_backend, why_unavailable
 from schemes.contract import TOP_RIVALS, Text
 from schemes.errors import BadInput, Fault
 from schemes.loading import instantiate
 from schemes.runner import LocalRunner
 from schemes.sampling import Sampling
-from schemes.spec import CODE_FILE, SchemeSpec, read_spec
+from schemes.spec import read_spec
 from tests.sandbox.samples import KEYS, TEXT, exercise, run_in_worker, scheme
-
-CORE_AS_CODE = b"""
-from schemes.compose import Composed, Recipe
-
-class Core(Composed):
-    def __init__(self):
-        super().__init__(Recipe(multiplier=2))
-"""
 
 
 def all_that_it_says(runner):
@@ -39,7 +32,7 @@ def all_that_it_says(runner):
 
 
 def test_a_worker_gives_a_local_runners_answers(any_workers):
-    for spec in read_spec("core:multiplier=2"), SchemeSpec("code", {CODE_FILE: CORE_AS_CODE}):
+    for spec in read_spec("core:multiplier=2"), replace(AS_CODE, overrides={"multiplier": 2}):
         with any_workers.open(spec, None) as remote:
             assert all_that_it_says(remote) == all_that_it_says(LocalRunner(instantiate(spec, None)))
 

@@ -39,3 +39,15 @@ def test_rows_with_and_without_them_read_alike(tmp_path):
             elif number in (0, 5):
                 stage.detail = {}
         assert list(map(described, paired_history(session, seen_by(campaign.id)))) == before
+
+
+def test_a_declaration_may_hold_any_text(tmp_path):
+    with Store(tmp_path / "results.db", create=True) as store, store.write() as session:
+        campaign = start_campaign(session)
+        submit(session, campaign, None, code("scheme", 0), evaluation(50, 1.0))
+        stage = session.scalar(select(Stage).filter_by(name="evaluate"))
+        clean = stage.metrics["clean"]
+        declaration = clean["declaration"] | {"title": "caf\udce9"}
+        stage.metrics = stage.metrics | {"clean": clean | {"declaration": declaration}}
+        (entry,) = paired_history(session, seen_by(campaign.id))
+        assert entry.results["clean"].metric.title == "caf\udce9"
