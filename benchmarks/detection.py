@@ -22,8 +22,8 @@ if __name__ == "__main__":
     )
     print(f"vLLM: {peer * 1e3:.2f} ms a text and key")
     print(f"{'':10} {'a key among 1,000':>24} {'one key':>22}")
-    for name in ("core", "aar", "synthid", "textseal", EXAMPLE):
-        scheme = schemes.load(name)
+    for name in ("core", "aar", "synthid", "textseal", EXAMPLE, "wordmark", "sealmark"):
+        scheme = schemes.load(name, SMALL_MODEL)
         many, one = (best_seconds(partial(scheme.detect, text, some)) / len(some) for some in (keys, keys[:1]))
         print(
             f"{Path(name).name:10} {many * 1e6:11.2f} µs {peer / many:8,.0f}× {one * 1e6:9.0f} µs {peer / one:8,.0f}×"

@@ -73,6 +73,11 @@ class Words:
         return Thesaurus({text[1:]: token for token in words if (text := self._vocabulary[token]).islower()})
 
     @cached_property
+    def thesaurus_numbers(self) -> Ints:
+        """The thesaurus's number for each token as a whole word. It ends in a 0."""
+        return self.thesaurus.numbers(np.where(self.letters, self.spelling_table, "").tolist())
+
+    @cached_property
     def sizes(self) -> Ints:
         """In UTF-8 bytes. A part of a character counts as one, and so does an id beyond the vocabulary."""
         return np.array([*(len(text.replace("\ufffd", "?").encode()) for text in self._vocabulary), 1])

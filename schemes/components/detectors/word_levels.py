@@ -73,7 +73,7 @@ class WordLevels(Detector):
         continues = letters & ~among(tokens, words.opening) & np.append(False, letters[:-1])
         addresses, worth, owners = evidence.addresses, self.worth(evidence, continues), np.arange(len(evidence))
         if self.synonyms and (free := evidence.seeds == EMPTY_SEED).any():
-            numbers = _word_numbers(evidence, letters, continues)
+            numbers = _word_numbers(evidence, continues)
             replaced = words.thesaurus.replaced[numbers]
             if (edited := min((fmean(replaced[free].tolist()) - _PLAIN) / (_EDITED - _PLAIN), 1)) > 0:
                 sources, chances, suspects = _sources(evidence, numbers * ~continues[evidence.positions])
@@ -90,11 +90,15 @@ class _Terms(NamedTuple):
     owners: Ints  # For each, which of the evidence's addresses led to it.
 
 
-def _word_numbers(evidence: Evidence, letters: Flags, continues: Flags) -> Ints:
+def _word_numbers(evidence: Evidence, continues: Flags) -> Ints:
     """The thesaurus's number for the whole word in which each address lies."""
-    pieces, opens = evidence.words.spelling_table[np.where(letters, evidence.text.tokens, -1)], ~continues
-    numbers = evidence.words.thesaurus.numbers(np.add.reduceat(pieces, opens.nonzero()[0]).tolist())
-    return numbers[opens.cumsum()[evidence.positions] - 1]
+    words, tokens = evidence.words, evidence.text.tokens
+    numbers = words.thesaurus_numbers.take(tokens, mode="clip")
+    if len(pieces := (continues | np.append(continues[1:], False)).nonzero()[0]):  # Only these words need spelling.
+        opens = ~continues[pieces]
+        spelt = np.add.reduceat(words.spelling_table[tokens[pieces]], opens.nonzero()[0])
+        numbers[pieces] = words.thesaurus.numbers(spelt.tolist())[opens.cumsum() - 1]
+    return numbers[evidence.positions]
 
 
 def _sources(evidence: Evidence, numbers: Ints) -> tuple[Hashes, Floats, Ints]:
