@@ -1,4 +1,4 @@
-"""Starts workers by forking a process that has already imported the library, in a tenth of the time.
+"""Starts workers by forking a process that has already imported the library, which is most of a start.
 
 They are unconfined, and all share one seed for `hash`. So they serve only schemes that hold no code.
 """

@@ -21,17 +21,18 @@ def kernel_folder() -> Path:
 
 def compile_kernels(progress: Progress = silent) -> None:
     """Fill the folder, once. Otherwise many workers would each compile the same, within their time limit."""
-    from filelock import FileLock
-
     if (done := kernel_folder() / "complete").exists():
         return
+    from filelock import FileLock
+
     from schemes.warmup import warm_up
 
     done.parent.mkdir(parents=True, exist_ok=True)
     progress("Compiling kernels", 0, 1)
     with FileLock(done.with_name("lock")):
         try:
-            warm_up()
+            if not done.exists():  # Another process may have held the lock.
+                warm_up()
         except SchemeFailure as failure:  # The schemes are ours, so the machine is at fault.
             raise Fault(f"Cannot compile the kernels into {done.parent}: {failure.__cause__}") from failure
         done.touch()
